@@ -38,23 +38,25 @@ pub(crate) fn cause(error: &serde_json::Error) -> String {
 /// A position in JSON text. Copy it to come back to that position.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a> {
-    rest: &'a str,
+    text: &'a str,
+    /// Always at the start of a character.
+    at: usize,
     levels_left: usize,
 }
 
 impl<'a> Cursor<'a> {
     /// Starts at the beginning of `text`, which may nest `levels` objects and arrays deep.
     pub(crate) fn new(text: &'a str, levels: usize) -> Self {
-        Self { rest: text, levels_left: levels }
+        Self { text, at: 0, levels_left: levels }
     }
 
     /// Skips white space and shows the next byte.
     #[inline]
     pub(crate) fn peek(&mut self) -> Option<u8> {
         loop {
-            match *self.rest.as_bytes().first()? {
+            match *self.text.as_bytes().get(self.at)? {
                 byte @ b'!'.. => return Some(byte),
-                b' ' | b'\t' | b'\r' | b'\n' => self.rest = &self.rest[1..],
+                b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
                 byte => return Some(byte),
             }
         }
@@ -63,26 +65,29 @@ impl<'a> Cursor<'a> {
     /// The text between an earlier copy of this cursor and here.
     #[inline]
     pub(crate) fn since(&self, earlier: Self) -> &'a str {
-        earlier.rest[..earlier.rest.len() - self.rest.len()].trim_ascii_start()
+        self.text[earlier.at..self.at].trim_ascii_start()
     }
 
     /// Reads the next value as a `T`. The nesting limit is not applied inside it.
     pub(crate) fn value<T: Deserialize<'a>>(&mut self) -> Result<T, Malformed> {
-        let mut values = serde_json::Deserializer::from_str(self.rest).into_iter();
+        let mut values = serde_json::Deserializer::from_str(self.rest()).into_iter();
         let value = values.next().ok_or(Malformed::Expected("a value"))?;
         let value = value.map_err(Malformed::Value)?;
-        self.rest = &self.rest[values.byte_offset()..];
+        self.at += values.byte_offset();
         Ok(value)
     }
 
     /// Returns the text of the next value, having checked its syntax and nesting.
     pub(crate) fn raw(&mut self) -> Result<&'a str, Malformed> {
-        let start = *self;
+        let mut start = *self;
         self.value::<IgnoredAny>()?;
         let text = self.since(start);
-        let could_be_too_deep = text.starts_with(['{', '[']) && text.len() > 2 * self.levels_left;
-        if could_be_too_deep && depth(text) > self.levels_left {
-            return Err(Malformed::TooDeep);
+        // Text with few brackets, such as one long string, cannot nest too deep.
+        if text.len() > 2 * self.levels_left
+            && text.starts_with(['{', '['])
+            && memchr::memchr2_iter(b'{', b'[', text.as_bytes()).nth(self.levels_left).is_some()
+        {
+            start.pass()?;
         }
         Ok(text)
     }
@@ -90,30 +95,60 @@ impl<'a> Cursor<'a> {
     /// Returns the text of the next value. It checks the nesting, but not how scalars are spelt,
     /// so it suits text that serde_json has read or is about to read.
     pub(crate) fn skip(&mut self) -> Result<&'a str, Malformed> {
-        let first = self.peek();
-        let start = *self;
-        let bytes = self.rest.as_bytes();
-        match first {
-            Some(b'{') => self.object(|_, cursor| cursor.skip().map(drop))?,
-            Some(b'[') => self.array(|cursor| cursor.skip().map(drop))?,
-            Some(b'"') => {
-                let end = closing_quote(bytes).ok_or(Malformed::Expected("a closing quote"))?;
-                self.rest = &self.rest[end + 1..];
-            }
+        self.peek();
+        let start = self.at;
+        self.pass()?;
+        Ok(&self.text[start..self.at])
+    }
+
+    #[inline(always)]
+    fn pass(&mut self) -> Result<(), Malformed> {
+        match self.peek() {
+            Some(b'{' | b'[') => self.pass_container(),
+            Some(b'"') => self.pass_string(),
             _ => {
-                let in_word = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'E' | b'+' | b'-' | b'.');
-                match bytes.iter().take_while(in_word).count() {
-                    0 => return Err(Malformed::Expected("a value")),
-                    length => self.rest = &self.rest[length..],
-                }
+                let length = self.bytes().iter().take_while(|&&byte| is_in_word(byte)).count();
+                self.at += length;
+                if length > 0 { Ok(()) } else { Err(Malformed::Expected("a value")) }
             }
         }
-        Ok(&start.rest[..bytes.len() - self.rest.len()])
+    }
+
+    fn pass_container(&mut self) -> Result<(), Malformed> {
+        if self.peek() == Some(b'[') {
+            return self.array(Self::pass);
+        }
+        self.members(|cursor| {
+            cursor.pass_string()?;
+            cursor.colon()?;
+            cursor.pass()
+        })
+    }
+
+    #[inline(always)]
+    fn pass_string(&mut self) -> Result<(), Malformed> {
+        if self.peek() != Some(b'"') {
+            return Err(Malformed::Expected("a string"));
+        }
+        self.at += string_length(self.bytes()).ok_or(Malformed::Expected("a closing quote"))?;
+        Ok(())
+    }
+
+    /// Skips the next value if `measure` can tell its length from the bytes that start with it.
+    #[inline(always)]
+    pub(crate) fn skip_by(
+        &mut self,
+        measure: impl FnOnce(&[u8]) -> Option<usize>,
+    ) -> Option<&'a str> {
+        self.peek()?;
+        let (start, length) = (self.at, measure(self.bytes())?);
+        self.at += length;
+        Some(&self.text[start..start + length])
     }
 
     /// The text that has not been read yet.
     pub(crate) fn rest(&self) -> &'a str {
-        self.rest
+        &self.text[self.at..]
     }
 
     /// How many more objects and arrays may open here.
@@ -122,40 +157,67 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a string, borrowing it unless it holds an escape.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>, Malformed> {
-        if self.peek() != Some(b'"') {
-            return Err(Malformed::Expected("a string"));
+        if self.peek() == Some(b'"')
+            && let Some(length) = plain_string_length(self.bytes())
+        {
+            self.at += length;
+            return Ok(Cow::Borrowed(&self.text[self.at - length + 1..self.at - 1]));
         }
-        let body = &self.rest[1..];
-        match first_special(body.as_bytes()) {
-            Some(end) if body.as_bytes()[end] == b'"' => {
-                self.rest = &body[end + 1..];
-                Ok(Cow::Borrowed(&body[..end]))
-            }
-            _ => self.escaped_string(),
-        }
+        self.escaped_string().map(Cow::Owned)
     }
 
     #[cold]
-    fn escaped_string(&mut self) -> Result<Cow<'a, str>, Malformed> {
-        self.value().map(Cow::Owned)
+    fn escaped_string(&mut self) -> Result<String, Malformed> {
+        if self.peek() == Some(b'"') { self.value() } else { Err(Malformed::Expected("a string")) }
+    }
+
+    /// Reads a key and its colon.
+    #[inline(always)]
+    pub(crate) fn key(&mut self) -> Result<Cow<'a, str>, Malformed> {
+        let key = self.string()?;
+        self.colon()?;
+        Ok(key)
+    }
+
+    #[inline]
+    fn colon(&mut self) -> Result<(), Malformed> {
+        self.expect(b':', "`:` after a key")
+    }
+
+    /// Reads a key and its colon if they are exactly `"name":`. `name` must be [plain](is_plain).
+    #[inline(always)]
+    pub(crate) fn eat_key(&mut self, name: &str) -> bool {
+        let found = matches!(
+            self.bytes().get(..name.len() + 3),
+            Some([b'"', key @ .., b'"', b':']) if key == name.as_bytes()
+        );
+        self.at += if found { name.len() + 3 } else { 0 };
+        found
     }
 
     /// Walks an object. `member` gets each key and must read that key's value.
+    #[inline]
     pub(crate) fn object<E: From<Malformed>>(
         &mut self,
         mut member: impl FnMut(Cow<'a, str>, &mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.members(|cursor| member(cursor.key()?, cursor))
+    }
+
+    /// Walks an object. `member` must read one key and its value each time.
+    #[inline]
+    pub(crate) fn members<E: From<Malformed>>(
+        &mut self,
+        member: impl FnMut(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.expect(b'{', "an object")?;
-        self.sequence(b'}', |cursor| {
-            let key = cursor.string()?;
-            cursor.expect(b':', "`:` after a key")?;
-            member(key, cursor)
-        })
+        self.sequence(b'}', member)
     }
 
     /// Walks an array. `item` must read one value each time.
+    #[inline]
     pub(crate) fn array<E: From<Malformed>>(
         &mut self,
         item: impl FnMut(&mut Self) -> Result<(), E>,
@@ -169,16 +231,23 @@ impl<'a> Cursor<'a> {
         self.peek().map_or(Ok(()), |_| Err(Malformed::Expected("nothing after the value")))
     }
 
+    #[inline]
     fn sequence<E: From<Malformed>>(
         &mut self,
         close: u8,
         mut entry: impl FnMut(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.levels_left = self.levels_left.checked_sub(1).ok_or(Malformed::TooDeep)?;
+        let Some(inside) = self.levels_left.checked_sub(1) else {
+            return Err(Malformed::TooDeep.into());
+        };
+        self.levels_left = inside;
         if !self.eat(close) {
-            entry(self)?;
-            while self.eat(b',') {
+            // With one call to it, `entry` is compiled into the loop.
+            loop {
                 entry(self)?;
+                if !self.eat(b',') {
+                    break;
+                }
             }
             self.expect(close, "`,` or a closing bracket")?;
         }
@@ -187,11 +256,15 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
+    fn bytes(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    #[inline]
     fn eat(&mut self, punctuation: u8) -> bool {
-        let found = self.peek() == Some(punctuation);
-        if found {
-            self.rest = &self.rest[1..];
-        }
+        let found = self.text.as_bytes().get(self.at) == Some(&punctuation)
+            || self.peek() == Some(punctuation);
+        self.at += usize::from(found);
         found
     }
 
@@ -221,38 +294,36 @@ fn first_special(bytes: &[u8]) -> Option<usize> {
     in_tail.map(|at| words.len() * 8 + at)
 }
 
-/// Where the string that opens `bytes` ends.
-fn closing_quote(bytes: &[u8]) -> Option<usize> {
+/// Whether text stands for itself in a JSON string.
+pub(crate) fn is_plain(text: &str) -> bool {
+    first_special(text.as_bytes()).is_none()
+}
+
+/// The length of the string that opens `bytes`, with its quotes, if it has no escape.
+#[inline]
+fn plain_string_length(bytes: &[u8]) -> Option<usize> {
+    let end = 1 + first_special(&bytes[1..])?;
+    (bytes[end] == b'"').then_some(end + 1)
+}
+
+/// The length of the string that opens `bytes`, with its quotes.
+#[inline]
+pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
+        at += first_special(bytes.get(at..)?)?;
+        match bytes[at] {
+            b'"' => return Some(at + 1),
+            b'\\' => at += 2,
+            _ => at += 1,
         }
-        at += 2;
     }
 }
 
-/// How deep valid JSON nests.
-fn depth(text: &str) -> usize {
-    let (mut level, mut deepest) = (0, 0);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'{' | b'[' => {
-                level += 1;
-                deepest = deepest.max(level);
-            }
-            b'}' | b']' => level -= 1,
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
-                    bytes.next();
-                }
-            }
-            _ => {}
-        }
-    }
-    deepest
+/// Whether a byte can be part of a number, `true`, `false` or `null`.
+#[inline]
+pub(crate) fn is_in_word(byte: u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'E' | b'+' | b'-' | b'.')
 }
 
 /// Appends one of the runtime's own values, all of which serialize, as JSON.

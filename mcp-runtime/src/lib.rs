@@ -61,6 +61,7 @@ mod error;
 mod handle;
 #[cfg(feature = "http")]
 mod http;
+mod in_place;
 mod item;
 mod json;
 mod limits;

@@ -80,9 +80,20 @@ impl Outbox {
 
     /// Swaps the lines for `empty`, whose allocation is used again.
     pub(crate) fn take(&self, empty: &mut Vec<u8>) {
-        std::mem::swap(&mut lock(&self.queue).lines, empty);
+        self.take_if_within(usize::MAX, empty);
+    }
+
+    /// Like `take`, but leaves the lines and gives false if they come to more than `most` bytes.
+    pub(crate) fn take_if_within(&self, most: usize, empty: &mut Vec<u8>) -> bool {
+        let mut queue = lock(&self.queue);
+        if queue.lines.len() > most {
+            return false;
+        }
+        std::mem::swap(&mut queue.lines, empty);
+        drop(queue);
         if empty.len() >= CROWDED {
             self.emptied.notify_waiters();
         }
+        true
     }
 }

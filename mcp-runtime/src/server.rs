@@ -282,6 +282,10 @@ impl Core {
         drop(self.handler_slots.acquire_many(all).await);
     }
 
+    pub(crate) fn has_running_handlers(&self) -> bool {
+        self.handler_slots.available_permits() < self.limits.requests_in_flight
+    }
+
     /// Whether any of the author's code has the means to announce a change.
     pub(crate) fn can_change(&self) -> bool {
         self.has_lent_handle

@@ -31,6 +31,20 @@ pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<
     .await
 }
 
+/// Lets the tasks that are ready run first. Unlike with tokio's `yield_now`, another worker can
+/// take this task if one of those blocks.
+pub(crate) async fn give_way() {
+    let mut has_yielded = false;
+    poll_fn(|task| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await
+}
+
 thread_local! {
     static MAY_BLOCK: Cell<bool> = const { Cell::new(false) };
 }
@@ -43,10 +57,15 @@ pub(crate) fn with_blocking<R>(allowed: bool, work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether this thread can afford to block.
+pub(crate) fn can_block() -> bool {
+    MAY_BLOCK.get()
+}
+
 /// Awaits a future whose first poll may block: in place if the transport allows that, since a hop
 /// to another thread costs more than a small call, and otherwise on the blocking pool.
 pub(crate) async fn may_block<T: Send + 'static>(future: BoxFuture<T>) -> T {
-    if MAY_BLOCK.get() { future.await } else { on_pool(future).await }
+    if can_block() { future.await } else { on_pool(future).await }
 }
 
 /// Awaits a future, with its first poll on the blocking pool.

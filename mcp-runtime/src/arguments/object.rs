@@ -8,7 +8,7 @@ use super::refusal::Path;
 use super::scalar::placeholder;
 use super::walk::{Fit, Step, Subject, Walk};
 use crate::json::Cursor;
-use crate::schema::graph::{Id, Node, Object, Rest};
+use crate::schema::graph::{Id, Node, Object, Property, Rest};
 
 /// serde_json gives keys that start like this a meaning of its own, which would dodge the schema.
 const RESERVED: &str = "$serde_json::private::";
@@ -35,15 +35,18 @@ impl<'g> Walk<'g> {
         let mut seen = Seen::default();
         let mut next = 0;
         self.write("{");
-        cursor.object(|key, cursor| {
-            let at = Path::Key(at, &key);
+        cursor.members(|cursor| {
             // Keys mostly come in the order in which they were declared.
-            let in_order = object.properties.get(next).is_some_and(|property| property.name == key);
-            let index = if in_order {
-                Some(next)
-            } else {
-                object.properties.iter().position(|property| property.name == key)
+            let (index, key) = match object.properties.get(next) {
+                Some(Property { name, .. }) if object.has_plain_keys && cursor.eat_key(name) => {
+                    (Some(next), Cow::Borrowed(name.as_str()))
+                }
+                _ => {
+                    let key = cursor.key()?;
+                    (object.properties.iter().position(|property| property.name == key), key)
+                }
             };
+            let at = Path::Key(at, &key);
             match index.map(|index| &object.properties[index]) {
                 Some(property) if self.means_absent(property, cursor) => {
                     if self.rewriting {
@@ -98,16 +101,23 @@ impl<'g> Walk<'g> {
         Ok(())
     }
 
+    #[inline(always)]
     fn member(&mut self, key: &str, id: Id, cursor: &mut Cursor<'_>, at: &Path<'_>) -> Step {
         if self.rewriting {
-            self.write(if self.out.ends_with('{') { "" } else { "," });
-            self.write(&serde_json::Value::from(key).to_string());
-            self.write(":");
+            self.write_key(key);
         }
         self.value(id, cursor, at)
     }
 
+    #[inline(never)]
+    fn write_key(&mut self, key: &str) {
+        self.write(if self.out.ends_with('{') { "" } else { "," });
+        self.write(&serde_json::Value::from(key).to_string());
+        self.write(":");
+    }
+
     /// Walks a member whose key is not a property.
+    #[inline(never)]
     fn other(
         &mut self,
         node: &Node,

@@ -49,11 +49,14 @@ impl Walk<'_> {
     }
 
     /// Whether the next value stands for "not given", and so must not reach serde.
+    #[inline]
     pub(super) fn means_absent(&self, property: &Property, cursor: &mut Cursor<'_>) -> bool {
-        if property.required || self.subject == Subject::Result {
-            return false;
-        }
-        let Some(json) = placeholder(cursor) else { return false };
+        !property.required
+            && self.subject != Subject::Result
+            && placeholder(cursor).is_some_and(|json| self.is_blank_for(property, json))
+    }
+
+    fn is_blank_for(&self, property: &Property, json: &str) -> bool {
         let node = &self.graph[property.node];
         let derived = self.graph.origin == Origin::Derived;
         if json == "null" {

@@ -78,7 +78,17 @@ impl<'g> Walk<'g> {
         self.value(id, cursor, &Path::Root).is_ok() && self.refusal.count() == 0
     }
 
+    #[inline(always)]
     pub(super) fn value(&mut self, id: Id, cursor: &mut Cursor<'_>, at: &Path<'_>) -> Step {
+        let sure = self.graph[id].sure;
+        let Some(json) = cursor.skip_by(|bytes| sure.length(bytes)) else {
+            return self.examine(id, cursor, at);
+        };
+        self.write(json);
+        self.spend((1 + json.len() / BYTES_PER_VISIT).saturating_mul(self.readings))
+    }
+
+    fn examine(&mut self, id: Id, cursor: &mut Cursor<'_>, at: &Path<'_>) -> Step {
         self.spend(self.readings)?;
         let node = &self.graph[id];
         let kind = Kind::of(cursor.peek());
@@ -180,6 +190,7 @@ impl<'g> Walk<'g> {
         self.flaw(fit, at, || mismatch(graph, node, json))
     }
 
+    #[inline]
     pub(super) fn write(&mut self, json: &str) {
         if self.rewriting {
             self.out.push_str(json);
@@ -197,8 +208,10 @@ impl<'g> Walk<'g> {
         self.spend((text.len() / BYTES_PER_VISIT).saturating_mul(self.readings))
     }
 
+    #[inline]
     pub(super) fn spend(&mut self, fuel: usize) -> Step {
-        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::OutOfFuel)?;
+        let Some(left) = self.fuel.checked_sub(fuel) else { return Err(Stop::OutOfFuel) };
+        self.fuel = left;
         Ok(())
     }
 }

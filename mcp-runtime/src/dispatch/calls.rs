@@ -22,13 +22,13 @@ pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure>
         Some((tool, arguments)) => (tool, Some(arguments)),
         None => (find("tool", &core.handle.catalog().tools, request.name()?, caller)?, None),
     };
-    // The text is kept only if it is still to be decoded, or a question or middleware may need it.
+    // Text is kept only if it is still to be decoded, or the author's code may look at it.
     let is_wrapped = !core.middleware.is_empty() || !tool.about().middleware.is_empty();
-    let text = request
-        .params
-        .arguments
-        .filter(|_| decoded.is_none() || tool.about().uses_context || is_wrapped);
-    invoke(&request, Subject::Tool(tool), text, decoded)
+    if !tool.about().uses_context && !is_wrapped {
+        request.params.meta.raw = None;
+        request.params.arguments.take_if(|_| decoded.is_some());
+    }
+    invoke(&request, Subject::Tool(tool), request.params.arguments, decoded)
 }
 
 pub(super) fn get_prompt(request: Request<'_>) -> Result<Dispatched, Failure> {

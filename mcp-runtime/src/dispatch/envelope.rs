@@ -49,7 +49,9 @@ pub(crate) struct Params<'a> {
     pub(crate) name: Option<Cow<'a, str>>,
     pub(crate) uri: Option<Cow<'a, str>>,
     pub(crate) arguments: Option<&'a str>,
-    /// Well-formed arguments of a tool that was named before them, decoded on the way past.
+    /// Arguments that came before the tool's name, and whose syntax is still to be checked.
+    skipped: Option<Cursor<'a>>,
+    /// A tool's arguments, if they were well-formed enough to decode where they stood.
     pub(crate) decoded: Option<(Arc<ReadyTool>, Arguments)>,
     pub(crate) meta: Meta<'a>,
     pub(crate) request_state: Option<&'a str>,
@@ -76,8 +78,8 @@ impl From<Malformed> for Failure {
 
 impl<'a> Incoming<'a> {
     pub(crate) fn parse(bytes: &'a [u8], core: &Core) -> Result<Self, Failure> {
-        let text =
-            str::from_utf8(bytes).map_err(|_| Failure::unparsable("The message is not UTF-8."))?;
+        let text = simdutf8::basic::from_utf8(bytes)
+            .map_err(|_| Failure::unparsable("The message is not UTF-8."))?;
         let mut cursor =
             Cursor::new(text.strip_prefix('\u{feff}').unwrap_or(text), core.limits.nesting);
         let incoming = match cursor.peek() {
@@ -118,27 +120,32 @@ impl<'a> Envelope<'a> {
             )
     }
 
+    /// The server, if this is known to call one of its tools.
+    fn tools<'c>(&self, core: &'c Core) -> Option<&'c Core> {
+        Some(core).filter(|_| self.method.as_deref() == Some("tools/call"))
+    }
+
     fn read(cursor: &mut Cursor<'a>, core: &Core) -> Result<Self, Failure> {
         let mut envelope = Self::default();
         let mut version = None;
         known_members(
             cursor,
-            &["jsonrpc", "id", "method", "params", "result", "error"],
+            ["jsonrpc", "id", "method", "params", "result", "error"],
             |key, cursor| {
                 match key {
                     "jsonrpc" => version = string(cursor)?,
                     "id" => envelope.id = Some(cursor.raw()?),
                     "method" => envelope.method = string(cursor)?,
-                    "params" => {
-                        let may_call = envelope.method.as_deref() == Some("tools/call");
-                        envelope.params.read(cursor, Some(core).filter(|_| may_call))?;
-                    }
+                    "params" => envelope.params.read(cursor, envelope.tools(core))?,
                     "result" => envelope.result = Some(cursor.raw()?),
                     _ => envelope.error = Some(cursor.raw()?),
                 }
                 Ok(())
             },
         )?;
+        if let Some(mut arguments) = envelope.params.skipped.take() {
+            envelope.params.decode_arguments(&mut arguments, envelope.tools(core))?;
+        }
         let is_response = envelope.result.is_some() || envelope.error.is_some();
         if version.as_deref() != Some("2.0") {
             Err(Failure::invalid_request(r#"A message needs `"jsonrpc": "2.0"`."#))
@@ -164,7 +171,7 @@ impl<'a> Params<'a> {
             };
         }
         let keys = ["name", "arguments", "_meta", "uri", "requestState", "inputResponses"];
-        known_members(cursor, &keys, |key, cursor| {
+        known_members(cursor, keys, |key, cursor| {
             match key {
                 "name" => self.name = string(cursor)?,
                 "uri" => self.uri = string(cursor)?,
@@ -185,6 +192,23 @@ impl<'a> Params<'a> {
         tools: Option<&Core>,
     ) -> Result<(), Malformed> {
         let start = *cursor;
+        if tools.is_some() && self.name.is_some() {
+            self.decode_arguments(cursor, tools)?;
+        } else {
+            cursor.skip()?;
+            self.skipped = Some(start);
+        }
+        self.arguments = unless_null(cursor.since(start));
+        Ok(())
+    }
+
+    /// Checks the syntax of the arguments, and decodes them too if they suit their tool.
+    fn decode_arguments(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        tools: Option<&Core>,
+    ) -> Result<(), Malformed> {
+        let start = *cursor;
         let tool = tools
             .zip(self.name.as_deref())
             .and_then(|(core, name)| core.handle.catalog().tools.get(name));
@@ -199,7 +223,6 @@ impl<'a> Params<'a> {
             *cursor = start;
             cursor.raw()?;
         }
-        self.arguments = unless_null(cursor.since(start));
         Ok(())
     }
 
@@ -222,7 +245,7 @@ impl<'a> Meta<'a> {
         }
         let keys =
             [meta_keys::VERSION, meta_keys::CAPABILITIES, meta_keys::LOG_LEVEL, "progressToken"];
-        known_members(cursor, &keys, |key, cursor| {
+        known_members(cursor, keys, |key, cursor| {
             match key {
                 meta_keys::VERSION => self.version = string(cursor)?,
                 meta_keys::CAPABILITIES => self.capabilities = Some(cursor.raw()?),
@@ -238,21 +261,26 @@ impl<'a> Meta<'a> {
 
 /// Hands the members named in `keys` to `read`, and skips the others. A repeated key is refused,
 /// since a gateway might act on one value and the server on the other.
-fn known_members<'a>(
+#[inline(always)]
+fn known_members<'a, const N: usize>(
     cursor: &mut Cursor<'a>,
-    keys: &[&'static str],
+    keys: [&'static str; N],
     mut read: impl FnMut(&'static str, &mut Cursor<'a>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let mut seen = 0_u32;
-    cursor.object(|key, cursor| match keys.iter().position(|known| *known == key) {
-        Some(index) if seen & (1 << index) != 0 => {
-            Err(Failure::invalid_request(format!("The key `{key}` appears twice.")))
+    let mut seen = [false; N];
+    cursor.members(|cursor| {
+        let mut index = keys.iter().position(|known| cursor.eat_key(known));
+        if index.is_none() {
+            let key = cursor.key()?;
+            index = keys.iter().position(|known| *known == key);
         }
-        Some(index) => {
-            seen |= 1 << index;
-            read(keys[index], cursor)
+        match index {
+            Some(index) if std::mem::replace(&mut seen[index], true) => {
+                Err(Failure::invalid_request(format!("The key `{}` appears twice.", keys[index])))
+            }
+            Some(index) => read(keys[index], cursor),
+            None => Ok(cursor.raw().map(drop)?),
         }
-        None => Ok(cursor.raw().map(drop)?),
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -11,7 +12,7 @@ use super::running::Slot;
 use crate::arguments::UnknownKeys;
 use crate::error::excerpt;
 use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
-use crate::sync::{may_block, on_pool, race};
+use crate::sync::{can_block, on_pool, race};
 use crate::{Arguments, CallKind, Context, Error, Output, Result, Revision};
 
 /// What a request calls, reads or gets.
@@ -75,13 +76,18 @@ impl Invocation {
     }
 
     pub(crate) async fn run(self) -> Result<Output> {
-        let limit = self.subject.item().about().timeout.or(self.context.channel().core.timeout);
-        let blocks = self.subject.blocks();
-        let Some(limit) = limit else {
-            let work = Box::pin(self.call_handler());
-            return if blocks { may_block(work).await } else { work.await };
-        };
-        let context = self.context.clone();
+        match self.subject.item().about().timeout.or(self.context.channel().core.timeout) {
+            // The rare cases are boxed, so that every call does not carry their size.
+            Some(limit) => Box::pin(self.run_within(limit)).await,
+            None if self.subject.blocks() && !can_block() => {
+                on_pool(Box::pin(self.call_handler())).await
+            }
+            None => self.call_handler().await,
+        }
+    }
+
+    async fn run_within(self, limit: Duration) -> Result<Output> {
+        let (context, blocks) = (self.context.clone(), self.subject.blocks());
         let work = Box::pin(self.call_handler());
         // In place, a plain handler would block the thread that has to notice the time.
         let work = async { if blocks { on_pool(work).await } else { work.await } };

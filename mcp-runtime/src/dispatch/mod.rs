@@ -24,7 +24,7 @@ use tokio::task::JoinSet;
 
 pub(crate) use self::envelope::{Envelope, Incoming, Params, meta_keys};
 pub(crate) use self::invocation::Invocation;
-use self::reply::{Body, Outcome};
+use self::reply::{Addressee, Body};
 pub(crate) use self::reply::{Failure, Kind, Reply};
 pub(crate) use self::running::Running;
 pub(crate) use self::salvage::Salvage;
@@ -288,7 +288,7 @@ impl Request<'_> {
     }
 
     fn reply(&self, body: Body) -> Result<Dispatched, Failure> {
-        Ok(Dispatched::Reply(Reply::new(self.id, self.revision, Outcome::Ok(body), None)))
+        Ok(Dispatched::Reply(Reply::new(Addressee::Id(self.id.into()), self.revision, Ok(body))))
     }
 
     /// Has every replica make an edit, if the session is shared.

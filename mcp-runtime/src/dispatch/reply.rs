@@ -142,36 +142,38 @@ impl Failure {
 }
 
 pub(crate) enum Reply {
-    Success {
-        id: Box<str>,
-        revision: Revision,
-        body: Body,
-        /// Keeps the request in flight until its reply has been queued.
-        _in_flight: Option<InFlight>,
-    },
-    Failure {
-        id: Option<Box<str>>,
-        failure: Failure,
-        _in_flight: Option<InFlight>,
-    },
+    Success { to: Addressee, revision: Revision, body: Body },
+    Failure { to: Option<Addressee>, failure: Failure },
     Batch(Vec<Reply>),
 }
 
+/// The request that a reply answers.
+pub(crate) enum Addressee {
+    /// JSON text.
+    Id(Box<str>),
+    /// Keeps the request in flight until its reply has been queued.
+    InFlight(InFlight),
+}
+
+impl Addressee {
+    fn id(&self) -> &str {
+        match self {
+            Self::Id(id) => id,
+            Self::InFlight(request) => request.id(),
+        }
+    }
+}
+
 impl Reply {
-    pub(super) fn new(
-        id: &str,
-        revision: Revision,
-        outcome: Outcome,
-        in_flight: Option<InFlight>,
-    ) -> Self {
+    pub(super) fn new(to: Addressee, revision: Revision, outcome: Outcome) -> Self {
         match outcome {
-            Ok(body) => Self::Success { id: id.into(), revision, body, _in_flight: in_flight },
-            Err(failure) => Self::Failure { id: Some(id.into()), failure, _in_flight: in_flight },
+            Ok(body) => Self::Success { to, revision, body },
+            Err(failure) => Self::Failure { to: Some(to), failure },
         }
     }
 
     pub(crate) fn failure(id: Option<Box<str>>, failure: Failure) -> Self {
-        Self::Failure { id, failure, _in_flight: None }
+        Self::Failure { to: id.map(Addressee::Id), failure }
     }
 
     /// Writes the reply as one line.
@@ -188,7 +190,8 @@ impl Reply {
             }
         };
         match self {
-            Self::Success { id, revision, body, .. } => {
+            Self::Success { to, revision, body } => {
+                let id = to.id();
                 open(Some(id), out);
                 out.extend_from_slice(br#""result":{"#);
                 body.write_members(*revision, out);
@@ -198,8 +201,8 @@ impl Reply {
                 close(out, b'}');
                 out.push(b'}');
             }
-            Self::Failure { id, failure, .. } => {
-                open(id.as_deref(), out);
+            Self::Failure { to, failure } => {
+                open(to.as_ref().map(Addressee::id), out);
                 key(out, "error");
                 failure.write(out);
                 out.push(b'}');

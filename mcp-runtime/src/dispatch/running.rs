@@ -1,13 +1,13 @@
 //! Drives a handler to its reply, through cancellation, panics and the end of a round.
 
-use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{self, Poll};
+use std::task::{self, Poll, ready};
 
 use super::Dispatched;
 use super::invocation::Subject;
-use super::reply::{Body, Failure, Kind, Outcome, Reply};
+use super::reply::{Addressee, Body, Failure, Kind, Outcome, Reply};
 use crate::server::Core;
 use crate::slots::{self, Slots};
 use crate::sync::BoxFuture;
@@ -25,6 +25,16 @@ impl InFlight {
     pub(super) fn begin(context: Context) -> Self {
         context.channel().session.begin(&context);
         Self(context)
+    }
+
+    /// The request's id, as JSON.
+    pub(super) fn id(&self) -> &str {
+        self.0.id()
+    }
+
+    pub(super) fn reply(self, outcome: Outcome) -> Reply {
+        let revision = self.0.revision();
+        Reply::new(Addressee::InFlight(self), revision, outcome)
     }
 }
 
@@ -59,39 +69,56 @@ impl Job {
         slots: impl FnOnce(&Core) -> &Slots,
         work: impl FnOnce(Context, Slot) -> F,
     ) -> Result<Dispatched, Failure> {
-        let channel = self.context.channel();
+        let Self { context, subject } = self;
+        let channel = context.channel();
         let slot = Arc::new(slots(&channel.core).take(channel.caller.as_ref())?);
-        let work = Box::pin(work(self.context.clone(), slot.clone()));
-        Ok(Dispatched::Running(self.drive(work, slot)))
+        let work = Some(Box::pin(work(context.clone(), slot.clone())) as BoxFuture<_>);
+        let in_flight = Some(InFlight::begin(context));
+        Ok(Dispatched::Running(Box::pin(Driven { in_flight, subject, work, _slot: slot })))
     }
+}
 
-    fn drive(self, work: BoxFuture<Outcome>, slot: Slot) -> Running {
-        let in_flight = InFlight::begin(self.context.clone());
-        let mut work = Some(work);
-        Box::pin(async move {
-            let _slot = slot;
-            let outcome = poll_fn(|task| {
-                let step = || {
-                    // Dropped in here when it is over, since a destructor can panic too.
-                    let mut current = work.take().expect("it is not polled once ready");
-                    let progress = self.step(&mut current, task);
-                    work = progress.is_pending().then_some(current);
-                    progress
-                };
-                catch_unwind(AssertUnwindSafe(step))
-                    .unwrap_or_else(|_| Poll::Ready(self.panicked()))
-            });
-            let outcome = outcome.await?;
-            Some(Reply::new(self.context.id(), self.context.revision(), outcome, Some(in_flight)))
-        })
+/// A job that has started. The options are empty once it has ended.
+struct Driven {
+    in_flight: Option<InFlight>,
+    subject: Option<Subject>,
+    work: Option<BoxFuture<Outcome>>,
+    _slot: Slot,
+}
+
+impl Future for Driven {
+    type Output = Option<Reply>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Option<Reply>> {
+        let Self { in_flight, subject, work, .. } = &mut *self;
+        let InFlight(context) = in_flight.as_ref().expect("it is not polled once ready");
+        let turn = Turn { context, subject: subject.as_ref() };
+        let step = || {
+            // Dropped in here when it is over, since a destructor can panic too.
+            let mut current = work.take().expect("it is not polled once ready");
+            let progress = turn.step(&mut current, task);
+            *work = progress.is_pending().then_some(current);
+            progress
+        };
+        let progress = catch_unwind(AssertUnwindSafe(step));
+        let outcome = ready!(progress.unwrap_or_else(|_| Poll::Ready(turn.panicked())));
+        Poll::Ready(in_flight.take().zip(outcome).map(|(request, outcome)| request.reply(outcome)))
     }
+}
 
+/// One poll of a job.
+struct Turn<'a> {
+    context: &'a Context,
+    subject: Option<&'a Subject>,
+}
+
+impl Turn<'_> {
     fn step(
         &self,
         work: &mut BoxFuture<Outcome>,
         task: &mut task::Context<'_>,
     ) -> Poll<Option<Outcome>> {
-        let context = &self.context;
+        let context = self.context;
         if context.is_over() {
             return Poll::Ready(None);
         }
@@ -99,7 +126,7 @@ impl Job {
             return Poll::Ready(context.conclude().then_some(outcome));
         }
         context.set_driver(task.waker());
-        match self.subject.as_ref().and_then(|subject| subject.input_required(context)) {
+        match self.subject.and_then(|subject| subject.input_required(context)) {
             Some(questions) => Poll::Ready(context.cancel().then_some(questions)),
             None if context.is_over() => Poll::Ready(None),
             None => Poll::Pending,

@@ -87,8 +87,7 @@ impl Plan {
                 let record = runner.start(async { final_status(call.await) });
                 Body::Task { record, is_new: true }
             });
-            is_awaited
-                .then(|| Reply::new(context.id(), context.revision(), outcome, Some(in_flight)))
+            is_awaited.then(|| in_flight.reply(outcome))
         }))
     }
 }

@@ -17,8 +17,9 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
 
 use crate::dispatch::{Channel, Reply, Running};
+use crate::in_place::{self, Started};
 use crate::relay::Relay;
-use crate::sync::{lock, poll_once, with_blocking};
+use crate::sync::lock;
 
 /// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
 const SLOW: Duration = Duration::from_millis(1);
@@ -209,10 +210,12 @@ impl Driver {
         }
     }
 
-    fn poll(&self, mut running: Running, reply: oneshot::Sender<Option<Reply>>, may_block: bool) {
-        match with_blocking(may_block, || poll_once(&mut running)) {
-            Poll::Ready(finished) => drop(reply.send(finished)),
-            Poll::Pending => drop(self.handlers.spawn(async { drop(reply.send(running.await)) })),
+    fn poll(&self, running: Running, reply: oneshot::Sender<Option<Reply>>, may_block: bool) {
+        match in_place::start(running, may_block, &self.handlers) {
+            Started::Finished(finished) => drop(reply.send(finished)),
+            Started::Waiting(request) => {
+                request.continue_with(|running| async { drop(reply.send(running.await)) })
+            }
         }
     }
 }

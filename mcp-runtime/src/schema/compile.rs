@@ -11,6 +11,8 @@ use super::graph::{
     Text,
 };
 use super::number::{Numbers, key};
+use super::sure::Sure;
+use crate::json::is_plain;
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
 const DEEPEST: usize = 200;
@@ -57,9 +59,22 @@ impl Graph {
         let open = objects.clone().any(|object| object.others().next().is_some());
         drop(objects);
         self.nodes.append(&mut tags);
-        let required = properties.iter().filter(|property| property.required).count();
         let rest = if open { Rest::Holds(ANY) } else { Rest::Unknown };
-        Some(Object { properties, required, patterns: Vec::new(), rest, clash: None })
+        Some(Object::new(properties, Vec::new(), rest).tallied())
+    }
+}
+
+impl Object {
+    fn new(properties: Vec<Property>, patterns: Vec<(Regex, Id)>, rest: Rest) -> Self {
+        Self { properties, required: 0, patterns, rest, clash: None, has_plain_keys: false }
+    }
+
+    /// Works out what follows from the properties.
+    fn tallied(mut self) -> Self {
+        let properties = self.properties.iter();
+        self.required = properties.clone().filter(|property| property.required).count();
+        self.has_plain_keys = properties.map(|property| &property.name).all(|name| is_plain(name));
+        self
     }
 }
 
@@ -105,8 +120,8 @@ impl Compiler<'_> {
             .iter()
             .any(|one| one.keywords.is_empty() && one.unchecked.is_empty());
         let untagged = expansion.untagged && self.expander.origin == Origin::Derived;
-        self.nodes[id] =
-            Node { forms, notes: expansion.notes, any, untagged, definition, outline: None };
+        let (notes, sure) = (expansion.notes, Sure::of(&forms));
+        self.nodes[id] = Node { forms, notes, any, untagged, definition, outline: None, sure };
         id
     }
 
@@ -208,7 +223,7 @@ impl Compiler<'_> {
             required: false,
         };
         let properties = entries("properties").map(property).collect();
-        let mut object = Object { properties, required: 0, patterns, rest, clash: None };
+        let mut object = Object::new(properties, patterns, rest);
         for name in alternative.list("required").into_iter().flatten().filter_map(Value::as_str) {
             match object.properties.iter_mut().find(|property| property.name == name) {
                 Some(property) if property.required => object.clash = Some(name.into()),
@@ -223,8 +238,7 @@ impl Compiler<'_> {
                 }
             }
         }
-        object.required = object.properties.iter().filter(|property| property.required).count();
-        object
+        object.tallied()
     }
 
     fn regex(&mut self, pattern: &str) -> Option<Regex> {

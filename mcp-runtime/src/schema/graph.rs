@@ -7,6 +7,7 @@ use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::number::Numbers;
+use super::sure::Sure;
 
 /// A node's place in its graph.
 pub(crate) type Id = usize;
@@ -55,6 +56,8 @@ pub(crate) struct Node {
     pub definition: Option<(String, Id)>,
     /// What several object forms agree on, to explain a value that takes none of them.
     pub outline: Option<Object>,
+    /// The scalars that need no closer look.
+    pub sure: Sure,
 }
 
 impl Node {
@@ -201,6 +204,8 @@ pub(crate) struct Object {
     pub rest: Rest,
     /// A name that two fields of the type share.
     pub clash: Option<String>,
+    /// Whether JSON spells each property's name as it is, with no escape.
+    pub has_plain_keys: bool,
 }
 
 impl Object {

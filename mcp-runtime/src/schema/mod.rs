@@ -13,6 +13,7 @@ mod lint;
 pub(crate) mod number;
 pub(crate) mod portable;
 mod root;
+mod sure;
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};

@@ -110,6 +110,15 @@ impl Numbers {
         matches!(self.width, Width::Integer { .. })
     }
 
+    /// How long a number with no sign or exponent may be, and still be sure to fit.
+    pub(crate) fn sure_digits(&self) -> u8 {
+        match self.width {
+            _ if self.nonzero || !self.plain && !self.bounds.is_empty() => 0,
+            Width::Integer { max, .. } => max.checked_ilog10().unwrap_or(0) as u8,
+            Width::Single | Width::Double => f32::MAX_10_EXP as u8,
+        }
+    }
+
     /// Whether the Rust type holds `literal`, spelt as it is.
     pub(crate) fn holds(&self, literal: &str) -> bool {
         match self.width {

@@ -19,7 +19,7 @@ use self::lines::Lines;
 use self::reader::{Connection, Reader};
 use self::streams::Widening;
 pub(crate) use self::streams::obey_signals;
-use self::writer::Writer;
+use self::writer::{Output, Writer};
 use crate::dispatch::{Channel, Failure, Kind, Reply};
 use crate::relay::Relay;
 use crate::sync::race;
@@ -49,7 +49,7 @@ impl Server {
         if let Some(hint) = hint {
             let _ = writeln!(std::io::stderr(), "{hint}");
         }
-        self.serve(Widening::new(input), Widening::new(output)).await
+        serve(self, Box::new(Widening::new(input)), Box::new(Widening::new(output))).await
     }
 
     /// Serves one client over any pair of blocking streams, such as pipes or a socket, one message
@@ -62,6 +62,7 @@ impl Server {
         input: impl Read + Send + 'static,
         output: impl Write + Send + 'static,
     ) -> Result<(), SetupError> {
+        let output: Box<dyn Write + Send> = Box::new(output);
         serve(self, Box::new(input), Box::new(output)).await
     }
 }
@@ -74,7 +75,7 @@ pub(crate) fn claim() -> Result<(File, File), SetupError> {
 async fn serve(
     server: Server,
     input: Box<dyn Read + Send>,
-    output: Box<dyn Write + Send>,
+    output: Box<dyn Output>,
 ) -> Result<(), SetupError> {
     let (core, mut background) = server.start()?;
     let writer = Writer::new(output);

@@ -1,7 +1,6 @@
 //! Reads lines and serves them, in place for as long as that is quick.
 
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
@@ -9,8 +8,9 @@ use tokio::runtime::Handle;
 use super::lines::{Line, Lines};
 use super::writer::Writer;
 use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Running, Salvage};
+use crate::in_place::{self, Started};
 use crate::relay::Relay;
-use crate::sync::{poll_once, with_blocking};
+use crate::sync::give_way;
 
 /// Replies are written once this much is queued, even if more input is waiting.
 const BATCH_SIZE: usize = 32 << 10;
@@ -127,17 +127,13 @@ impl Connection {
         self.runtime.block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire())).is_ok()
     }
 
-    fn start(self: &Arc<Self>, reader: Box<Reader>, mut running: Running) -> Option<Box<Reader>> {
+    fn start(self: &Arc<Self>, reader: Box<Reader>, running: Running) -> Option<Box<Reader>> {
         let (turn, may_block) = (reader.turn, !reader.hurried);
         let mut finished = None;
         let reader = self.relay.step(reader, turn, || {
-            match with_blocking(may_block, || poll_once(&mut running)) {
-                Poll::Ready(reply) => finished = reply,
-                Poll::Pending => {
-                    let connection = self.clone();
-                    self.runtime
-                        .spawn(async move { running.await.map(|reply| connection.send(&reply)) });
-                }
+            match in_place::start(running, may_block, &self.runtime) {
+                Started::Finished(reply) => finished = reply,
+                Started::Waiting(request) => request.continue_with(|it| self.clone().finish(it)),
             }
         });
         match (&finished, &reader) {
@@ -146,6 +142,18 @@ impl Connection {
             (None, _) => {}
         }
         reader
+    }
+
+    /// Sees a request that had to wait to its end.
+    async fn finish(self: Arc<Self>, running: Running) {
+        let Some(reply) = running.await else { return };
+        self.queue(&reply);
+        drop(reply);
+        if self.channel.core.has_running_handlers() {
+            // Those that were woken along with this one can share its write.
+            give_way().await;
+        }
+        self.writer.flush_without_waiting();
     }
 
     /// Writes the queued replies if they come to `least` bytes.
@@ -161,7 +169,7 @@ impl Connection {
         }
     }
 
-    /// Queues a reply that the reading thread will flush.
+    /// Queues a reply that the caller will flush.
     fn queue(&self, reply: &Reply) {
         self.writer.outbox.push_quietly(|out| reply.write_line(&self.channel.core, out));
     }

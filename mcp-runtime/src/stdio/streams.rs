@@ -5,6 +5,8 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 
+use super::writer::Output;
+
 /// Returns private copies of stdin and stdout that child processes do not inherit. From then on,
 /// the process's own stdin is empty and its stdout goes to stderr.
 #[cfg(unix)]
@@ -105,6 +107,18 @@ impl Write for Widening {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
+    }
+}
+
+impl Output for Widening {
+    #[cfg(unix)]
+    fn room(&self) -> usize {
+        let fd = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+        let mut watch = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the pointer is to the one `pollfd` that the count says.
+        unsafe { libc::poll(&mut watch, 1, 0) };
+        // That much is all that being writable promises.
+        if watch.revents == libc::POLLOUT { libc::PIPE_BUF } else { 0 }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -18,6 +18,17 @@ const KEPT_SIZE: usize = 1 << 20;
 /// Writing this much counts as a sign that the client is still reading.
 const PIECE_SIZE: usize = 512 << 10;
 
+/// The stream to the client.
+pub(super) trait Output: Write + Send + 'static {
+    /// How many bytes it is sure to take without waiting.
+    fn room(&self) -> usize {
+        0
+    }
+}
+
+/// A stream of which nothing more is known.
+impl Output for Box<dyn Write + Send> {}
+
 pub(super) struct Writer {
     pub(super) outbox: Arc<Outbox>,
     pipe: Mutex<Pipe>,
@@ -28,12 +39,12 @@ pub(super) struct Writer {
 
 struct Pipe {
     /// `None` once done.
-    output: Option<Box<dyn Write + Send>>,
+    output: Option<Box<dyn Output>>,
     spare: Vec<u8>,
 }
 
 impl Writer {
-    pub(super) fn new(output: Box<dyn Write + Send>) -> Self {
+    pub(super) fn new(output: Box<dyn Output>) -> Self {
         let pipe = Mutex::new(Pipe { output: Some(output), spare: Vec::new() });
         Self {
             outbox: Arc::default(),
@@ -45,21 +56,34 @@ impl Writer {
 
     /// Writes whatever is queued, waiting for as long as the client does not read.
     pub(super) fn flush(&self) {
-        self.write(lock(&self.pipe));
+        let mut pipe = lock(&self.pipe);
+        self.outbox.take(&mut pipe.spare);
+        self.write(&mut pipe);
     }
 
     /// Writes whatever is queued or, if another thread is writing, leaves it to the writer's thread.
     pub(super) fn flush_or_delegate(&self) {
-        match self.pipe.try_lock() {
-            Ok(pipe) => self.write(pipe),
-            Err(_) => self.outbox.push(|_| {}),
+        self.flush_within(|_| usize::MAX);
+    }
+
+    /// Writes whatever is queued if that cannot block, and otherwise leaves it to the writer's thread.
+    pub(super) fn flush_without_waiting(&self) {
+        if self.outbox.unsent() > 0 {
+            self.flush_within(|output| output.room());
         }
     }
 
-    fn write(&self, mut pipe: MutexGuard<'_, Pipe>) {
-        let Pipe { output, spare } = &mut *pipe;
-        self.outbox.take(spare);
-        let write = |output: &mut Box<dyn Write + Send>| {
+    fn flush_within(&self, most: fn(&dyn Output) -> usize) {
+        if let Ok(mut pipe) = self.pipe.try_lock()
+            && self.outbox.take_if_within(pipe.output.as_deref().map_or(0, most), &mut pipe.spare)
+        {
+            return self.write(&mut pipe);
+        }
+        self.outbox.push(|_| {});
+    }
+
+    fn write(&self, Pipe { output, spare }: &mut Pipe) {
+        let write = |output: &mut Box<dyn Output>| {
             for piece in spare.chunks(PIECE_SIZE) {
                 output.write_all(piece)?;
                 self.pieces_written.fetch_add(1, Ordering::Relaxed);
@@ -86,7 +110,7 @@ impl Writer {
         }
     }
 
-    fn finish(&self, output: &mut Option<Box<dyn Write + Send>>) {
+    fn finish(&self, output: &mut Option<Box<dyn Output>>) {
         *output = None;
         self.done.send_replace(true);
     }
