@@ -9,7 +9,7 @@ use crate::client::{Client, Era};
 use crate::commands::{INVOCATIONS, Invocation};
 use crate::issuer::ISSUER;
 use crate::link::Transport;
-use crate::operations::{Guard, OPERATIONS, Operation, Scene};
+use crate::operations::{Guard, OPERATIONS, Operation, Scene, refuse_forgery};
 use crate::process::Process;
 use crate::servers::{BREADTH, breadth_server, build};
 use crate::table::{Table, median, micros, number, quantile};
@@ -42,6 +42,7 @@ fn start(
     };
     let allowance = options.turn() * (u32::from(options.rounds) + 1);
     let process = Process::start(command, transport, allowance)?;
+    token.iter().try_for_each(|token| refuse_forgery(&process, token))?;
     let mut link = process.link()?;
     link.token = token;
     let client = Client::open(link, Era::Modern)?;
@@ -150,6 +151,7 @@ fn blocking_delay(options: &Options) -> Result<Table> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    ensure!(options.servers.is_empty(), "`breadth` times only our server; leave out `--servers`");
     let names = OPERATIONS.iter().map(|operation| operation.name);
     let names = names.chain(INVOCATIONS.iter().map(|it| it.name)).chain(["blocking"]);
     options.check_rows(&names.collect::<Vec<_>>())?;

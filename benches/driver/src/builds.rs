@@ -20,12 +20,16 @@ fn crates(project: &Project, _: &Options) -> Result<f64> {
     Ok(crates.len() as f64)
 }
 
-fn cold_build(project: &Project, _: &Options) -> Result<f64> {
+fn cold_build(project: &Project, options: &Options) -> Result<f64> {
     let built = project.folder().join("target");
-    if built.exists() {
-        fs::remove_dir_all(built)?;
-    }
-    project.timed_build(0)
+    let build = |_| {
+        if built.exists() {
+            fs::remove_dir_all(&built)?;
+        }
+        project.timed_build(0)
+    };
+    // Each takes most of a minute.
+    Ok(median((0..options.rounds.min(3)).map(build).collect::<Result<Vec<_>>>()?))
 }
 
 fn stripped_size(project: &Project, _: &Options) -> Result<f64> {

@@ -39,7 +39,7 @@ pub fn svg(rows: &[Row], sdks: &[Sdk]) -> String {
 
 fn panel(row: &Row, sdks: &[Sdk]) -> String {
     let title = row.workload.title.replace('`', "");
-    let least = row.best(|_| true).map_or(0.0, |best| best.cpu);
+    let least = row.best(|sdk| sdks.contains(&sdk)).map_or(0.0, |best| best.cpu);
     let bars = sdks.iter().enumerate().map(|(place, &sdk)| {
         let y = (place + 1) * LINE;
         let (length, label) = match row.best(|it| it == sdk) {

@@ -9,7 +9,7 @@ use crate::link::Transport;
 use crate::load::{Load, Turn};
 use crate::servers::Sdk;
 use crate::table::{Table, median, met, micros, number, quantile};
-use crate::workloads::{WORKLOADS, Workload};
+use crate::workloads::{Call, WORKLOADS, Workload};
 use crate::{Options, chart, report};
 
 /// Times are in microseconds, and memory is in MiB.
@@ -17,6 +17,8 @@ use crate::{Options, chart, report};
 pub struct Figures {
     pub rate: f64,
     pub cpu: f64,
+    /// The quartiles of `cpu` over the turns.
+    pub spread: [f64; 2],
     pub median: f64,
     pub p99: f64,
     pub memory: f64,
@@ -27,9 +29,11 @@ impl Figures {
         let calls = |turn: &Turn| turn.latencies.len() as f64;
         // One turn has too few slow calls to place a 99th percentile.
         let latencies = || turns.iter().flat_map(|turn| &turn.latencies).copied().map(micros);
+        let cpus = || turns.iter().map(|turn| micros(turn.cpu) / calls(turn));
         Self {
             rate: median(turns.iter().map(|turn| calls(turn) / turn.elapsed.as_secs_f64())),
-            cpu: median(turns.iter().map(|turn| micros(turn.cpu) / calls(turn))),
+            cpu: median(cpus()),
+            spread: [0.25, 0.75].map(|share| quantile(cpus(), share)),
             median: median(latencies()),
             p99: quantile(latencies(), 0.99),
             memory,
@@ -41,6 +45,7 @@ impl Figures {
         Self {
             rate: self.rate.max(other.rate),
             cpu: self.cpu.min(other.cpu),
+            spread: if self.cpu <= other.cpu { self.spread } else { other.spread },
             median: self.median.min(other.median),
             p99: self.p99.min(other.p99),
             memory: self.memory.min(other.memory),
@@ -70,15 +75,17 @@ impl Row {
 
 fn warm_up(sdk: Sdk, options: &Options) -> Duration {
     // Node compiles as it runs.
-    options.turn().min(Duration::from_secs(1)) * if sdk == Sdk::Typescript { 5 } else { 1 }
+    options.turn().min(Duration::from_secs(1)) * if sdk == Sdk::Typescript { 8 } else { 1 }
 }
 
 fn measure(workload: Workload, options: &Options) -> Row {
     let setups = |sdk: Sdk| sdk.setups(workload.transport, workload.era).iter();
-    let sdks = options.sdks();
+    let mut sdks = options.servers();
+    // A replay would not wait.
+    sdks.retain(|&sdk| sdk != Sdk::Floor || workload.call != Call::Sleep);
     let field: Vec<_> =
         sdks.iter().flat_map(|&sdk| setups(sdk).map(move |&it| (sdk, it))).collect();
-    let allowance = options.turn() * (u32::from(options.rounds) + 5) * field.len() as u32 * 2;
+    let allowance = options.turn() * (u32::from(options.rounds) + 8) * field.len() as u32 * 2;
     let start = |&(sdk, setup): &(Sdk, &str)| {
         let mut load = Load::start(sdk.command(setup), &workload, allowance)?;
         if sdk == Sdk::Ours {
@@ -148,7 +155,7 @@ fn idle(options: &Options) -> Result<Table> {
 
 pub fn run(options: &Options) -> Result<()> {
     options.check_rows(&[&WORKLOADS.map(|workload| workload.name)[..], &["idle"]].concat())?;
-    options.build(&options.sdks())?;
+    options.build(&options.servers())?;
     let chosen = WORKLOADS.into_iter().filter(|workload| options.wants(workload.name));
     let rows: Vec<_> = chosen.map(|workload| measure(workload, options)).collect();
     let mut markdown = report::markdown(&rows, options);

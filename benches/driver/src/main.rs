@@ -26,6 +26,9 @@ use clap::{Parser, ValueEnum};
 
 use crate::servers::Sdk;
 
+const ROUNDS: u16 = 9;
+const MILLIS: u64 = 200;
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
     /// The same server in each SDK, under load
@@ -49,10 +52,10 @@ struct Options {
     #[arg(short, long, value_delimiter = ',')]
     servers: Vec<Sdk>,
     /// Turns that each server gets on each row
-    #[arg(short = 'n', long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(short = 'n', long, default_value_t = ROUNDS, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
     /// Milliseconds in a turn
-    #[arg(short, long, default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=60_000))]
+    #[arg(short, long, default_value_t = MILLIS, value_parser = clap::value_parser!(u64).range(1..=60_000))]
     millis: u64,
     /// Use the servers as they were last built
     #[arg(long)]
@@ -64,9 +67,14 @@ impl Options {
         Duration::from_millis(self.millis)
     }
 
-    fn sdks(&self) -> Vec<Sdk> {
+    fn servers(&self) -> Vec<Sdk> {
         let wanted = |sdk: &Sdk| self.servers.is_empty() || self.servers.contains(sdk);
         Sdk::value_variants().iter().copied().filter(wanted).collect()
+    }
+
+    /// The chosen servers that are real ones.
+    fn sdks(&self) -> Vec<Sdk> {
+        self.servers().into_iter().filter(|&sdk| sdk != Sdk::Floor).collect()
     }
 
     fn wants(&self, row: &str) -> bool {
@@ -86,9 +94,11 @@ impl Options {
         sdks.iter().filter(|_| !self.no_build).try_for_each(|sdk| sdk.build())
     }
 
-    /// Saves a result, under another name if it is not the whole of its suite.
+    /// Saves a result, under another name if it is only a part of its suite, or a short run.
     fn save(&self, name: &str, contents: &str) -> Result<()> {
-        let prefix = if self.rows.is_empty() && self.servers.is_empty() { "" } else { "partial-" };
+        let is_whole = self.rows.is_empty() && self.servers.is_empty();
+        let is_long = self.rounds >= ROUNDS && self.millis >= MILLIS;
+        let prefix = if is_whole && is_long { "" } else { "partial-" };
         let folder = servers::target_dir().join("bench");
         std::fs::create_dir_all(&folder)?;
         let path = folder.join(format!("{prefix}{name}"));

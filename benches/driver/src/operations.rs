@@ -86,8 +86,11 @@ pub const OPERATIONS: &[Operation] = &[
     sized("async-yield", 10, "lines", |it| total(it, "yielding", json!(2))),
     sized("context", 10, "lines", |it| total(it, "with_context", json!(2))),
     sized("converted", 10, "lines", |it| total(it, "plain", json!("2"))),
-    sized("refused", 10, "lines", refused),
-    sized("constrained", 10, "lines", |it| total(it, "constrained", json!(2))),
+    sized("refused", 10, "lines", |it| refused(it, "plain", json!("many"))),
+    Operation {
+        prepare: |it| refused(it, "constrained", json!(101)),
+        ..sized("constrained", 10, "lines", |it| total(it, "constrained", json!(2)))
+    },
     sized("progress", 10, "reports", progress),
     sized("questions", 1, "rounds", questions),
     Operation { prepare: subscribe, ..sized("subscribers", 100, "subscribers", notify) },
@@ -174,8 +177,8 @@ fn total(scene: &mut Scene, tool: &str, two: Value) -> Result<()> {
     expect::text(&call_with_lines(scene, tool, two)?, 2 * scene.size)
 }
 
-fn refused(scene: &mut Scene) -> Result<()> {
-    let result = call_with_lines(scene, "plain", json!("many"))?;
+fn refused(scene: &mut Scene, tool: &str, qty: Value) -> Result<()> {
+    let result = call_with_lines(scene, tool, qty)?;
     let names_the_field =
         result["content"][0]["text"].as_str().is_some_and(|it| it.contains("qty"));
     ensure!(result["isError"] == true && names_the_field, "not refused: {result}");
@@ -218,7 +221,8 @@ fn subscribe(scene: &mut Scene) -> Result<()> {
         let acknowledged = json!("notifications/subscriptions/acknowledged");
         expect::equal(&listener.receive()?["method"], &acknowledged)?;
     }
-    Ok(())
+    // If anybody heard of this, it would be the first thing that `notify` reads.
+    expect::text(&scene.client.call_tool("touch", json!({"uri": "blob://2"}))?, "touched")
 }
 
 /// One change, heard by every subscriber.
@@ -232,6 +236,15 @@ fn notify(scene: &mut Scene) -> Result<()> {
 
 fn whoami(scene: &mut Scene, caller: &str) -> Result<()> {
     expect::text(&scene.client.call_tool("whoami", json!({}))?, caller)
+}
+
+/// Checks that a token with its last characters changed is refused, so that the guard is real.
+pub fn refuse_forgery(process: &Process, token: &str) -> Result<()> {
+    let mut link = process.link()?;
+    link.token = Some(format!("{}AAAAAA", &token[..token.len() - 6]));
+    let refusal = Client::open(link, Era::Modern).err().context("a forged token was accepted")?;
+    ensure!(refusal.to_string().contains(" 401 "), "a forged token got: {refusal}");
+    Ok(())
 }
 
 /// Has the server see each caller's token once.

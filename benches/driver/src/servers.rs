@@ -16,6 +16,8 @@ pub enum Sdk {
     Turbomcp,
     TowerMcp,
     Typescript,
+    /// Not an SDK: it replays our replies, and so shows what the machine charges any server
+    Floor,
 }
 
 impl Sdk {
@@ -26,7 +28,12 @@ impl Sdk {
             Self::Turbomcp => "turbomcp",
             Self::TowerMcp => "tower-mcp",
             Self::Typescript => "TypeScript",
+            Self::Floor => "floor",
         }
+    }
+
+    pub fn is_peer(self) -> bool {
+        !matches!(self, Self::Ours | Self::Floor)
     }
 
     fn package(self) -> String {
@@ -39,13 +46,16 @@ impl Sdk {
             npm.args(["ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund"]);
             return succeed(npm.current_dir(benches_dir().join("servers/typescript")));
         }
+        if self == Self::Floor {
+            Self::Ours.build()?;
+        }
         build(&self.package())
     }
 
     /// The switches of each set-up that could be this SDK's fastest. Ours runs on its defaults.
     pub fn setups(self, transport: Transport, era: Era) -> &'static [&'static str] {
         match (self, transport, era) {
-            (Self::Ours | Self::Typescript, ..) => &[""],
+            (Self::Ours | Self::Typescript | Self::Floor, ..) => &[""],
             (Self::Rmcp, Transport::Http, Era::Legacy) => {
                 &["--current-thread", "--multi-thread", "--sessions", "--sessions --multi-thread"]
             }

@@ -68,7 +68,7 @@ const fn waiting(workload: Workload) -> Workload {
     Workload { is_headline: false, target: 2.0, ..workload }
 }
 
-pub const WORKLOADS: [Workload; 14] = [
+pub const WORKLOADS: [Workload; 15] = [
     stdio("add", "stdio, `add`, one at a time", Call::Add, 2.5),
     Workload { depth: 32, ..stdio("add-32", "stdio, `add`, 32 in flight", Call::Add, 10.0) },
     legacy(stdio("add-2025", "stdio, `add`, one at a time, 2025-11-25", Call::Add, 2.5)),
@@ -81,9 +81,10 @@ pub const WORKLOADS: [Workload; 14] = [
     http("http-rows", "HTTP, `rows` of 500, 4 connections", Call::Rows, 4),
     worst("echo-worst", "stdio, `echo`, keys in the worst order", Call::Echo),
     worst("summarize-worst", "stdio, `summarize`, keys in the worst order", Call::Summarize),
+    waiting(stdio("sleep", "stdio, async `sleep` of 1 ms, one at a time", Call::Sleep, 2.0)),
     waiting(Workload {
         depth: 32,
-        ..stdio("sleep", "stdio, async `sleep` of 1 ms, 32 in flight", Call::Sleep, 2.0)
+        ..stdio("sleep-32", "stdio, async `sleep` of 1 ms, 32 in flight", Call::Sleep, 2.0)
     }),
     waiting(http("http-sleep", "HTTP, async `sleep` of 1 ms, 16 connections", Call::Sleep, 16)),
 ];
