@@ -29,12 +29,45 @@ pub(crate) fn raw_member(out: &mut Vec<u8>, name: &str, json: &str) {
     out.push(b',');
 }
 
+/// A member whose value is a string that holds `json`, as [`to_json`](crate::schema::to_json) made it.
+///
+/// Such text has no control characters and a quote every few bytes. A general escaper stops at each
+/// of those, and takes twice as long as this loop, which never branches on a byte.
+pub(crate) fn quoted_json_member(out: &mut Vec<u8>, name: &str, json: &str) {
+    const WIDTHS: [u8; 256] = {
+        let mut widths = [1; 256];
+        (widths[b'"' as usize], widths[b'\\' as usize]) = (2, 2);
+        widths
+    };
+    key(out, name);
+    out.push(b'"');
+    for piece in json.as_bytes().chunks(127) {
+        // Each place that is stepped over keeps its backslash.
+        let (mut escaped, mut last) = ([b'\\'; 256], 0_u8);
+        for &byte in piece {
+            last += WIDTHS[usize::from(byte)];
+            escaped[usize::from(last)] = byte;
+        }
+        out.extend_from_slice(&escaped[1..=last.into()]);
+    }
+    out.extend_from_slice(b"\",");
+}
+
 pub(crate) fn base64_member(out: &mut Vec<u8>, name: &str, data: &[u8]) {
     key(out, name);
     out.push(b'"');
-    let start = out.len();
-    out.resize(start + data.len().div_ceil(3) * 4, 0);
-    BASE64_STANDARD.encode_slice(data, &mut out[start..]).expect("there is room for it");
+    let (start, length) = (out.len(), data.len().div_ceil(3) * 4);
+    // With room for the rest of the message, which would otherwise double the buffer.
+    out.reserve(length + 1024);
+    out.resize(start + length, 0);
+    #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
+    let engine = base64::engine::Simd::standard(base64::engine::general_purpose::PAD);
+    #[cfg(not(any(
+        target_arch = "x86_64",
+        all(target_arch = "aarch64", target_feature = "neon")
+    )))]
+    let engine = BASE64_STANDARD;
+    engine.encode_slice(data, &mut out[start..]).expect("there is room for it");
     out.extend_from_slice(b"\",");
 }
 

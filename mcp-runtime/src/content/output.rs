@@ -6,10 +6,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Content, Contents, Link, Message, text_members};
+use super::{Content, Contents, Link, Message};
 use crate::revision::Feature;
 use crate::schema::{self, OutputSchema};
-use crate::wire::{close, key, member, raw_member};
+use crate::wire::{close, key, member, quoted_json_member, raw_member};
 use crate::{Result, Revision};
 
 /// Data for programs to read, with a published schema.
@@ -55,7 +55,7 @@ impl<T> Structured<T> {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ToolResult {
     content: Vec<Content>,
-    /// JSON text. It stands in for `content` when that is empty.
+    /// JSON text from [`schema::to_json`]. It stands in for `content` when that is empty.
     pub(crate) structured: Option<String>,
     is_error: bool,
 }
@@ -94,8 +94,8 @@ impl ToolResult {
             out.push(b',');
         }
         if let (Some(json), []) = (&self.structured, self.content.as_slice()) {
-            out.push(b'{');
-            text_members(out, json);
+            out.extend_from_slice(br#"{"type":"text","#);
+            quoted_json_member(out, "text", json);
             close(out, b'}');
         }
         close(out, b']');

@@ -23,8 +23,7 @@ pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure>
         None => (find("tool", &core.handle.catalog().tools, request.name()?, caller)?, None),
     };
     // Text is kept only if it is still to be decoded, or the author's code may look at it.
-    let is_wrapped = !core.middleware.is_empty() || !tool.about().middleware.is_empty();
-    if !tool.about().uses_context && !is_wrapped {
+    if !tool.sees_the_request(core) {
         request.params.meta.raw = None;
         request.params.arguments.take_if(|_| decoded.is_some());
     }

@@ -120,6 +120,12 @@ impl<'a> Envelope<'a> {
             )
     }
 
+    /// Whether this calls a tool that will see nothing of the request but its arguments.
+    #[cfg(feature = "http")]
+    pub(crate) fn is_for_a_blind_tool(&self, core: &Core) -> bool {
+        self.params.decoded.as_ref().is_some_and(|(tool, _)| !tool.sees_the_request(core))
+    }
+
     /// The server, if this is known to call one of its tools.
     fn tools<'c>(&self, core: &'c Core) -> Option<&'c Core> {
         Some(core).filter(|_| self.method.as_deref() == Some("tools/call"))

@@ -59,10 +59,11 @@ impl Guard {
         if let Some(host) = hosts.find(|host| !self.allows_host(host)) {
             return refuse("host", host);
         }
+        let Some(first) = request.headers.get(header::ORIGIN) else { return Ok(None) };
         if let Some(origin) = values(header::ORIGIN).find(|origin| !self.allows_origin(origin)) {
             return refuse("origin", origin);
         }
-        Ok(request.headers.get(header::ORIGIN).cloned())
+        Ok(Some(first.clone()))
     }
 
     fn allows_host(&self, host: &str) -> bool {
@@ -104,7 +105,7 @@ pub(super) fn host_name(host: &str) -> Option<&str> {
     let without_port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
     let name = without_port.map_or(host, |(name, _)| name);
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-    let is_valid = address_in(name).is_some() || !name.is_empty() && name.bytes().all(in_name);
+    let is_valid = !name.is_empty() && name.bytes().all(in_name) || address_in(name).is_some();
     is_valid.then(|| name.strip_suffix('.').unwrap_or(name))
 }
 

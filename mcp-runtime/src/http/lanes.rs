@@ -9,12 +9,14 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
+use tokio::sync::oneshot::error::TryRecvError;
 
 use crate::dispatch::{Channel, Reply, Running};
 use crate::in_place::{self, Started};
@@ -22,12 +24,12 @@ use crate::relay::Relay;
 use crate::sync::lock;
 
 /// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
-const SLOW: Duration = Duration::from_millis(1);
+const SLOW: Duration = Duration::from_micros(250);
 /// After a slow handler, the pool is used for this many times as long as it took, up to `LONGEST_HURRY`.
 const HURRY_FACTOR: u32 = 20;
 const LONGEST_HURRY: Duration = Duration::from_secs(1);
 
-/// One lane for each core, started as connections come. Dropping this stops them.
+/// The lanes, started as connections come. Dropping this stops them.
 pub(super) struct Lanes {
     started: Vec<Arc<Lane>>,
     most: usize,
@@ -35,10 +37,10 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub(super) fn new() -> Self {
-        Self {
-            started: Vec::new(),
-            most: std::thread::available_parallelism().map_or(1, usize::from),
-        }
+        // One core is left for slow and waiting handlers. A lane that has to share its core, or that
+        // has too little to do, spends much of its time being woken.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { started: Vec::new(), most: (cores - 1).max(1) }
     }
 
     /// The lane with the fewest connections. Each holds its lane, which is how they are counted.
@@ -131,17 +133,28 @@ impl Lane {
         Ok(Arc::new(lane))
     }
 
-    /// Starts a request, and gives what is left of it. Dropping either future cancels it.
-    pub(super) async fn start_request(&self, running: Running, channel: Arc<Channel>) -> Running {
-        let ((reply, finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
+    /// Starts a request, and gives its reply or else what is left of it. Dropping either future
+    /// cancels it.
+    pub(super) async fn start_request(
+        &self,
+        running: Running,
+        channel: &Arc<Channel>,
+    ) -> ControlFlow<Option<Reply>, Running> {
+        let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
         self.queue.change(|waiting| waiting.jobs.push_back(Job { running, reply, hold }));
-        let mut abandoned = Abandoned(Some(channel));
+        let mut abandoned = Abandoned(Some(channel.clone()));
         let _ = released.await;
-        Box::pin(async move {
-            let reply = finished.await;
-            abandoned.disarm();
-            reply.ok().flatten()
-        })
+        match finished.try_recv() {
+            Err(TryRecvError::Empty) => ControlFlow::Continue(Box::pin(async move {
+                let reply = finished.await;
+                abandoned.disarm();
+                reply.ok().flatten()
+            })),
+            reply => {
+                abandoned.disarm();
+                ControlFlow::Break(reply.ok().flatten())
+            }
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! Serves a POST: finds the message's session, dispatches it and waits for the reply.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
-use http::StatusCode;
 use http::request::Parts;
+use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
 use super::endpoint::{Busy, Endpoint, Phase, lapse};
@@ -27,6 +28,8 @@ struct Exchange {
     is_stateless: bool,
     is_handshake: bool,
     is_subscription: bool,
+    /// Empty. If it is the request's, the response and then the next request use its allocation.
+    spare_headers: HeaderMap,
 }
 
 impl Endpoint {
@@ -46,18 +49,23 @@ impl Endpoint {
         }
         let (core, options) = (&self.core, &self.options);
         let body = request::read_body(body, core.limits.message_size, options.body_time).await?;
-        let (exchange, dispatched) =
+        let (mut exchange, dispatched) =
             self.dispatch(request, &body, caller, link, accepts).map_err(|mut refusal| {
                 refusal.id = Salvage::id_in(&body);
                 refusal
             })?;
         drop(body);
-        let is_stateless = exchange.is_stateless;
-        let responder = Responder { core, accepts, is_stateless, keep_alive: options.keep_alive };
+        let responder = Responder {
+            core,
+            accepts,
+            is_stateless: exchange.is_stateless,
+            keep_alive: options.keep_alive,
+            headers: std::mem::take(&mut exchange.spare_headers),
+        };
         Ok(match dispatched {
             Dispatched::Nothing => response::empty(StatusCode::ACCEPTED),
             Dispatched::Reply(reply) => {
-                let mut response = responder.finish(Some(reply), Vec::new());
+                let mut response = responder.finish(Some(reply), None);
                 if exchange.is_handshake
                     && let Some(client) = exchange.channel.session.handshake()
                 {
@@ -68,7 +76,12 @@ impl Endpoint {
             }
             Dispatched::Running(mut running) => {
                 if let Some(link) = link.filter(|_| !exchange.is_subscription) {
-                    running = link.lane.start_request(running, exchange.channel.clone()).await;
+                    match link.lane.start_request(running, &exchange.channel).await {
+                        Break(reply) => {
+                            return Ok(responder.finish(reply, exchange.channel.outbox.as_deref()));
+                        }
+                        Continue(rest) => running = rest,
+                    }
                 }
                 let outbox = exchange.channel.outbox.clone();
                 responder.wait(Box::pin(exchange.attend(running, busy)), outbox).await
@@ -110,8 +123,16 @@ impl Endpoint {
             session.set_handshake(Arc::new(Client::new(revision, &Value::Null, &Value::Null)));
         }
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
-        (channel.request, channel.caller) = (Some(request), caller);
-        channel.peer = link.map(|link| link.peer);
+        (channel.caller, channel.peer) = (caller, link.map(|link| link.peer));
+        let mut spare_headers = HeaderMap::new();
+        match &incoming {
+            // Letting go of the headers also frees the connection's read buffer for reuse.
+            Incoming::One(message) if message.is_for_a_blind_tool(core) => {
+                spare_headers = request.headers;
+                spare_headers.clear();
+            }
+            _ => channel.request = Some(request),
+        }
         let channel = Arc::new(channel);
         let dispatched = match incoming {
             Incoming::One(message) => channel.dispatch(message),
@@ -131,7 +152,15 @@ impl Endpoint {
             return Err(gate.step_up(failure.clone()));
         }
         Ok((
-            Exchange { channel, lease, id, is_stateless, is_handshake, is_subscription },
+            Exchange {
+                channel,
+                lease,
+                id,
+                is_stateless,
+                is_handshake,
+                is_subscription,
+                spare_headers,
+            },
             dispatched,
         ))
     }

@@ -15,6 +15,9 @@ use crate::sync::race;
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENTS: &str = "text/event-stream";
 
+/// The `Accept` that nearly every client sends, which needs no parsing.
+const BOTH: &str = "application/json, text/event-stream";
+
 /// The forms in which a client can take a reply.
 #[derive(Clone, Copy)]
 pub(super) struct Accepts {
@@ -24,6 +27,10 @@ pub(super) struct Accepts {
 
 impl Accepts {
     pub(super) fn of(headers: &HeaderMap) -> Self {
+        let mut lines = headers.get_all(header::ACCEPT).into_iter();
+        if lines.next().is_some_and(|line| line == BOTH) && lines.next().is_none() {
+            return Self { json: true, events: true };
+        }
         let lines = headers.get_all(header::ACCEPT).into_iter().flat_map(|line| line.to_str());
         let ranges = lines.flat_map(|line| line.split(',')).map(split_media_type);
         // For each form, its ranges from least to most specific, and the best match so far.
@@ -52,7 +59,7 @@ fn split_media_type(text: &str) -> (&str, impl Iterator<Item = (&str, &str)>) {
 pub(super) fn require_json(headers: &HeaderMap) -> Result<(), Refusal> {
     let refuse = |message| Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     let declared = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    if !declared.is_some_and(|declared| split_media_type(declared).0.eq_ignore_ascii_case(JSON)) {
+    if !declared.is_some_and(|it| it == JSON || split_media_type(it).0.eq_ignore_ascii_case(JSON)) {
         return refuse("Send the message with `Content-Type: application/json`.");
     }
     match headers.get(header::CONTENT_ENCODING) {

@@ -8,7 +8,7 @@ use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{self, HeaderName, HeaderValue};
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use http_body::Frame;
@@ -49,8 +49,8 @@ impl Refusal {
 
     pub(super) fn into_response(self, core: &Core) -> Response {
         tracing::debug!("refused a request with {}. {}", self.status, self.failure.message);
-        let mut response =
-            whole(self.status, JSON, line(&Reply::failure(self.id, self.failure), core));
+        let body = line(&Reply::failure(self.id, self.failure), core);
+        let mut response = whole(self.status, HeaderMap::new(), JSON, body);
         response.headers_mut().extend(self.challenge.map(|it| (header::WWW_AUTHENTICATE, it)));
         response
     }
@@ -68,12 +68,14 @@ pub(super) struct Responder<'a> {
     pub(super) accepts: Accepts,
     pub(super) is_stateless: bool,
     pub(super) keep_alive: Duration,
+    /// Empty, for the response to fill.
+    pub(super) headers: HeaderMap,
 }
 
 impl Responder<'_> {
     /// Waits for the reply, unless something must be sent before it.
-    pub(super) async fn wait(&self, mut running: Running, outbox: Option<Arc<Outbox>>) -> Response {
-        let Some(outbox) = outbox else { return self.finish(running.await, Vec::new()) };
+    pub(super) async fn wait(self, mut running: Running, outbox: Option<Arc<Outbox>>) -> Response {
+        let Some(outbox) = outbox else { return self.finish(running.await, None) };
         let mut silence = None;
         let finished = poll_fn(|task| {
             if let Poll::Ready(reply) = running.as_mut().poll(task) {
@@ -88,27 +90,28 @@ impl Responder<'_> {
         let Some(reply) = finished.await else {
             return stream(self.core.clone(), running, outbox, self.keep_alive);
         };
-        let mut earlier = Vec::new();
-        outbox.take(&mut earlier);
-        self.finish(reply, earlier)
+        self.finish(reply, Some(&outbox))
     }
 
-    /// The whole response. `earlier` holds the lines that come before the reply, and a request that
+    /// The whole response. `outbox` holds the lines that come before the reply, and a request that
     /// was cancelled has no reply.
-    pub(super) fn finish(&self, reply: Option<Reply>, mut earlier: Vec<u8>) -> Response {
+    pub(super) fn finish(self, reply: Option<Reply>, outbox: Option<&Outbox>) -> Response {
         let Some(reply) = reply else {
             return match self.accepts.events {
-                true => whole(StatusCode::OK, EVENTS, Vec::new()),
+                true => whole(StatusCode::OK, self.headers, EVENTS, Vec::new()),
                 false => empty(StatusCode::ACCEPTED),
             };
         };
-        let status = self.status(&reply);
+        let (status, mut earlier) = (self.status(&reply), Vec::new());
+        if let Some(outbox) = outbox {
+            outbox.take(&mut earlier);
+        }
         // Clients read an error status's body as JSON, and the status matters more than progress.
         if status != StatusCode::OK || self.accepts.json && earlier.is_empty() {
-            return whole(status, JSON, line(&reply, self.core));
+            return whole(status, self.headers, JSON, line(&reply, self.core));
         }
         reply.write_line(self.core, &mut earlier);
-        whole(status, EVENTS, events(&earlier))
+        whole(status, self.headers, EVENTS, events(&earlier))
     }
 
     /// A client with a handshake takes 404 for the end of its session, and any other error status
@@ -153,13 +156,19 @@ pub(super) fn document(
         set(&mut response, header::ALLOW, "GET, HEAD");
         return response;
     }
-    let mut response = whole(status, media_type, body.into());
+    let mut response = whole(status, HeaderMap::new(), media_type, body.into());
     set(&mut response, header::CACHE_CONTROL, "no-cache");
     response
 }
 
-fn whole(status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Response {
+fn whole(
+    status: StatusCode,
+    headers: HeaderMap,
+    media_type: &'static str,
+    body: Vec<u8>,
+) -> Response {
     let mut response = empty(status);
+    *response.headers_mut() = headers;
     *response.body_mut() = Either::Left(body.into());
     set(&mut response, header::CONTENT_TYPE, media_type);
     if status == StatusCode::SERVICE_UNAVAILABLE {

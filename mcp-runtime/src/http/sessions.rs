@@ -4,10 +4,11 @@
 #[cfg(feature = "redis")]
 mod shared;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use foldhash::{HashMap, HashSet};
 use http::{HeaderName, HeaderValue, StatusCode};
 use tokio::sync::oneshot;
 

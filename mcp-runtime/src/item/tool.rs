@@ -10,6 +10,7 @@ use crate::content::SchemaSource;
 use crate::grammar::check_name;
 use crate::revision::{Feature, Object};
 use crate::schema::{OutputSchema, Supplied};
+use crate::server::Core;
 use crate::{Arguments, Context, Result, Revision, ToolOutput, ToolResult};
 
 /// A function that the model can call. [`#[tool]`](macro@crate::tool) builds one; build it
@@ -177,6 +178,12 @@ pub(crate) struct ReadyTool {
 impl ReadyTool {
     pub(crate) fn unknown_keys(&self, servers_policy: UnknownKeys) -> UnknownKeys {
         if self.keys_are_harmless { UnknownKeys::Ignore } else { servers_policy }
+    }
+
+    /// Whether the author's code can look at more of a request than its decoded arguments.
+    pub(crate) fn sees_the_request(&self, core: &Core) -> bool {
+        let About { uses_context, middleware, .. } = self.about();
+        *uses_context || !middleware.is_empty() || !core.middleware.is_empty()
     }
 
     /// Makes a handler's result agree with the published output schema.

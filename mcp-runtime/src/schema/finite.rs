@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::ser::{self, Serialize, Serializer};
 
-/// Compact JSON on one line.
+/// Compact JSON with no control characters, and so on one line.
 pub(crate) fn to_json<T: Serialize + ?Sized>(value: &T) -> Result<String, String> {
     let json = serde_json::to_string(value).map_err(|error| error.to_string())?;
     if json.contains("null") {
@@ -14,10 +14,10 @@ pub(crate) fn to_json<T: Serialize + ?Sized>(value: &T) -> Result<String, String
     Ok(one_line(json))
 }
 
-/// A `RawValue` keeps its line breaks, which in JSON can only be white space.
+/// A `RawValue` keeps its line breaks and tabs, which in JSON can only be white space.
 fn one_line(json: String) -> String {
-    match memchr::memchr2(b'\n', b'\r', json.as_bytes()) {
-        Some(_) => json.replace(['\n', '\r'], " "),
+    match memchr::memchr3(b'\n', b'\r', b'\t', json.as_bytes()) {
+        Some(_) => json.replace(['\n', '\r', '\t'], " "),
         None => json,
     }
 }

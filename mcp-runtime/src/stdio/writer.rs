@@ -95,7 +95,9 @@ impl Writer {
             self.finish(output);
         }
         spare.clear();
-        spare.shrink_to(KEPT_SIZE);
+        if spare.capacity() > KEPT_SIZE {
+            *spare = Vec::new();
+        }
     }
 
     /// Writes what tasks and handlers queue, until the outbox is closed. It needs a thread.
