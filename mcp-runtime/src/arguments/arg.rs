@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::Decoded;
 use crate::json::{Cursor, Malformed};
 use crate::schema::graph::Keywords;
-use crate::schema::{Describe, to_json};
+use crate::schema::{Describe, headers, to_json};
 
 /// A type that can be an argument: any that has `Deserialize` and `JsonSchema` and borrows nothing.
 #[diagnostic::on_unimplemented(
@@ -204,7 +204,7 @@ impl<T> Arg<T> {
     /// Asks HTTP clients to repeat the value in the header `Mcp-Param-{name}`, for proxies to route
     /// on. The argument must be a string, an integer or a boolean.
     pub fn header(self, name: &str) -> Self {
-        self.set("x-mcp-header", name.into())
+        self.set(headers::KEYWORD, name.into())
     }
 
     fn set(mut self, keyword: &str, value: Value) -> Self {

@@ -1,6 +1,6 @@
 //! The parameters of one handler, checked and compiled at start-up.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::contract::{Contract, Supplied};
 use super::walk::Subject;
 use super::{Mirrored, Parameter, UnknownKeys};
-use crate::schema::graph::{Form, Graph, Kind, Node, Origin, Rule};
+use crate::schema::graph::{Form, Graph, Keywords, Kind, Node, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
 use crate::schema::{document, headers};
 
@@ -17,6 +17,7 @@ pub(crate) struct Field {
     pub name: String,
     pub description: Option<String>,
     pub required: bool,
+    pub is_list: bool,
     /// The members of an enum, or `true` and `false`.
     pub choices: Vec<String>,
 }
@@ -39,8 +40,10 @@ pub(crate) struct Signature {
     pub(super) supplied: Option<Supplied>,
     /// Whether each argument can be checked and decoded by itself, as it comes.
     pub(super) independent: bool,
-    published: Value,
-    fields: Vec<Field>,
+    /// What is published in place of the derived schema.
+    supplied_schema: Option<Value>,
+    keep_refs: bool,
+    fields: OnceLock<Vec<Field>>,
     mirrored: Vec<Mirrored>,
 }
 
@@ -53,14 +56,16 @@ impl Signature {
     ) -> Result<Self, String> {
         let enforced = supplied.as_ref().map(Supplied::new).transpose()?;
         let mut generator = SchemaGenerator::default();
-        let (mut slots, mut parts) = (Vec::<Slot>::new(), Vec::new());
+        let (mut slots, mut parts) =
+            (Vec::<Slot>::with_capacity(parameters.len()), Parts::default());
         for parameter in parameters {
-            let label = parameter.name.as_ref().map_or_else(
-                || format!("the flattened `{}`", parameter.type_name),
-                |name| format!("the argument `{name}`"),
-            );
-            let (slot, part) = Slot::new(parameter, &mut generator)
-                .map_err(|fault| format!("{label}: {fault}"))?;
+            let (name, type_name) = (parameter.name.clone(), parameter.type_name);
+            let label = || match &name {
+                Some(name) => format!("the argument `{name}`"),
+                None => format!("the flattened `{type_name}`"),
+            };
+            let slot = Slot::new(parameter, &mut generator, &mut parts)
+                .map_err(|fault| format!("{}: {fault}", label()))?;
             if let Some(key) =
                 slot.keys.iter().find(|key| slots.iter().any(|earlier| earlier.keys.contains(key)))
             {
@@ -68,18 +73,16 @@ impl Signature {
             }
             if slot.open && slots.iter().any(|earlier| earlier.open) {
                 return Err(format!(
-                    "{label} takes every other key, and so does an earlier one; keep one of them"
+                    "{} takes every other key, and so does an earlier one; keep one of them",
+                    label()
                 ));
             }
             slots.push(slot);
-            parts.push(part);
         }
         if let Some(supplied) = &enforced {
             parts.push(untaken(supplied.graph(), &slots));
         }
-        // `allOf` may not be empty.
-        parts.push(json!({"type": "object"}));
-        let contract = Contract::new(&document(parts, &generator), Origin::Derived)?;
+        let contract = Contract::new(&document(parts.finish(), &generator), Origin::Derived)?;
         let graph = &contract.graph;
         graph.lint(supplied.is_none())?;
 
@@ -90,30 +93,45 @@ impl Signature {
         for (slot, property) in slots.iter_mut().zip(properties).filter(|_| independent) {
             slot.plain = is_plain(graph, &graph[property.node], true);
         }
-        let published = supplied.unwrap_or_else(|| publish(graph, Direction::Input, keep_refs));
-        let fields = fields(enforced.as_ref().map_or(graph, Supplied::graph), &published);
-        let mirrored = headers::mirrored(&published)?;
-        let names = slots.iter().map(|slot| slot.parameter.name.clone()).collect();
-        Ok(Self {
+        let may_mirror = supplied.is_some()
+            || graph.nodes.iter().any(|node| node.notes.contains_key(headers::KEYWORD));
+        let mut signature = Self {
+            names: slots.iter().map(|slot| slot.parameter.name.clone()).collect(),
             slots,
-            names,
             contract,
             supplied: enforced,
             independent,
-            published,
-            fields,
-            mirrored,
-        })
+            supplied_schema: supplied,
+            keep_refs,
+            fields: OnceLock::new(),
+            mirrored: Vec::new(),
+        };
+        if may_mirror {
+            signature.mirrored = headers::mirrored(&signature.publish())?;
+        }
+        Ok(signature)
     }
 
-    /// The portable input schema, or the supplied one untouched.
-    pub(crate) fn published(&self) -> &Value {
-        &self.published
+    /// The portable input schema, or the supplied one untouched. A listing keeps it as text, which
+    /// takes a tenth of the memory.
+    pub(crate) fn publish(&self) -> Value {
+        let derived = || publish(&self.contract.graph, Direction::Input, self.keep_refs);
+        self.supplied_schema.clone().unwrap_or_else(derived)
     }
 
     /// The top-level arguments in declared order, flattened ones included.
     pub(crate) fn fields(&self) -> &[Field] {
-        &self.fields
+        self.fields.get_or_init(|| fields(self.listed(), &self.publish()))
+    }
+
+    /// The names of the [`fields`](Self::fields), for less work.
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
+        let graph = self.listed();
+        graph[graph.root].properties().map(|property| property.name.as_str())
+    }
+
+    fn listed(&self) -> &Graph {
+        self.supplied.as_ref().map_or(&self.contract.graph, Supplied::graph)
     }
 
     #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP has headers"))]
@@ -122,21 +140,51 @@ impl Signature {
     }
 }
 
+/// The schemas that the arguments must all fit. A run of named parameters makes one.
+#[derive(Default)]
+struct Parts {
+    finished: Vec<Value>,
+    properties: Keywords,
+    required: Vec<Value>,
+}
+
+impl Parts {
+    fn push(&mut self, part: Value) {
+        if !self.properties.is_empty() {
+            self.end_run(Keywords::new());
+        }
+        self.finished.push(part);
+    }
+
+    fn end_run(&mut self, mut part: Keywords) {
+        part.insert("properties".into(), std::mem::take(&mut self.properties).into());
+        part.insert("required".into(), std::mem::take(&mut self.required).into());
+        self.finished.push(part.into());
+    }
+
+    fn finish(mut self) -> Vec<Value> {
+        self.end_run(Keywords::from_iter([("type".into(), "object".into())]));
+        self.finished
+    }
+}
+
 impl Slot {
-    /// Also gives the parameter's part of the schema of the arguments.
+    /// Also adds the parameter's schema to `parts`.
     fn new(
         mut parameter: Parameter,
         generator: &mut SchemaGenerator,
-    ) -> Result<(Self, Value), String> {
+        parts: &mut Parts,
+    ) -> Result<Self, String> {
         if let Some(fault) = parameter.fault.take() {
             return Err(fault);
         }
         let own = (parameter.describe)(generator).to_value();
         let Some(name) = parameter.name.clone() else {
-            return Self::flattened(parameter, own, generator);
+            let (slot, part) = Self::flattened(parameter, own, generator)?;
+            parts.push(part);
+            return Ok(slot);
         };
-        let mut schema = Value::from(parameter.keywords.clone());
-        schema["allOf"] = vec![own].into();
+        let schema = narrowed(own, std::mem::take(&mut parameter.keywords));
         if let Some(default) = &parameter.default {
             let contract =
                 Contract::new(&document(vec![schema.clone()], generator), Origin::Derived)?;
@@ -155,10 +203,9 @@ impl Slot {
                 ));
             }
         }
-        let required = Vec::from_iter(parameter.fallback().is_none().then_some(&name));
-        let mut part = json!({"properties": {}, "required": required});
-        part["properties"][&name] = schema;
-        Ok((Self { parameter, keys: vec![name], open: false, plain: false }, part))
+        parts.required.extend(parameter.fallback().is_none().then(|| name.as_str().into()));
+        parts.properties.insert(name.clone(), schema);
+        Ok(Self { parameter, keys: vec![name], open: false, plain: false })
     }
 
     fn flattened(
@@ -190,6 +237,15 @@ impl Slot {
         };
         Ok((Self { parameter, keys, open, plain: false }, part))
     }
+}
+
+/// A type's schema, under what a parameter says of itself.
+fn narrowed(own: Value, mut keywords: Keywords) -> Value {
+    if keywords.is_empty() {
+        return own;
+    }
+    keywords.insert("allOf".into(), vec![own].into());
+    keywords.into()
 }
 
 /// Lets through the keys that a supplied schema lists and no parameter takes.
@@ -225,8 +281,8 @@ fn is_plain(graph: &Graph, node: &Node, may_be_list: bool) -> bool {
 fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
     let fields = graph[graph.root].properties().map(|property| {
         let node = &graph[property.node];
-        let description =
-            published["properties"][&property.name].get("description").or(node.note("description"));
+        let schema = &published["properties"][&property.name];
+        let description = schema.get("description").or(node.note("description"));
         let choices = node.advertised().filter(|_| !node.any).flat_map(|form| match form.kind {
             Kind::Boolean if form.choices.is_empty() => vec!["true".into(), "false".into()],
             _ => form
@@ -241,6 +297,7 @@ fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
             name: property.name.clone(),
             description: description.and_then(Value::as_str).map(Into::into),
             required: property.required,
+            is_list: schema["type"] == "array",
             choices: choices.collect(),
         }
     });

@@ -157,8 +157,7 @@ impl About {
     fn signature(&mut self, supplied: Option<Value>, keep_refs: bool) -> Result<Signature, String> {
         self.access.check()?;
         let signature = Signature::new(std::mem::take(&mut self.parameters), supplied, keep_refs)?;
-        let is_argument =
-            |name: &String| signature.fields().iter().any(|field| field.name == *name);
+        let is_argument = |name: &str| signature.field_names().any(|known| known == name);
         match self.completers.iter().find(|(name, _)| !is_argument(name)) {
             Some((name, _)) => {
                 Err(format!("it completes `{name}`, which is not one of its arguments"))

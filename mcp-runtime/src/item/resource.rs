@@ -118,16 +118,15 @@ impl Resource {
             self.mime_type.get_or_insert_with(|| APP_MIME_TYPE.into());
         }
         let signature = self.about.signature(None, false)?;
-        let arguments = || signature.fields().iter().map(|field| &field.name);
         if let Some(name) =
-            template.variables().find(|name| !arguments().any(|known| known == *name))
+            template.variables().find(|name| !signature.field_names().any(|known| known == *name))
         {
             return Err(format!(
                 "no argument takes its variable `{name}`; declare one with that name"
             ));
         }
         if let Some(name) =
-            arguments().find(|name| !template.variables().any(|known| known == *name))
+            signature.field_names().find(|name| !template.variables().any(|known| known == *name))
         {
             return Err(format!(
                 "its URI has no variable for the argument `{name}`; add `{{{name}}}` to it"
@@ -164,7 +163,7 @@ impl ReadyResource {
                 }
                 Ok::<_, String>(Value::from(value))
             };
-            if self.signature.published()["properties"][name]["type"] != "array" {
+            if !self.signature.fields().iter().any(|field| field.is_list && field.name == name) {
                 members.push((name, decode(encoded)?));
                 continue;
             }

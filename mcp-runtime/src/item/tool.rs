@@ -230,7 +230,7 @@ impl Ready for ReadyTool {
             .set("openWorldHint", tool.open_world);
         tool.about
             .describe(revision)
-            .set("inputSchema", self.signature.published())
+            .set("inputSchema", self.signature.publish())
             .set_if(
                 Feature::StructuredResults,
                 "outputSchema",

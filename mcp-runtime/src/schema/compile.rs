@@ -1,33 +1,38 @@
 //! Builds the graph of a JSON Schema.
 
-use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::expand::{Alternative, Expander, TYPES};
+use super::expand::{Alternative, Expander, TYPES, is_only};
 use super::graph::{
     ANY, Choice, Count, Form, Graph, Id, Kind, List, Node, Object, Origin, Property, Rest, Rule,
     Text,
 };
 use super::number::{Numbers, key};
 use super::sure::Sure;
-use crate::json::is_plain;
+use crate::json::{self, is_plain};
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
 const DEEPEST: usize = 200;
 
+/// The node [`ANY`], which all graphs share.
+pub(super) static ANY_NODE: LazyLock<Node> =
+    LazyLock::new(|| Compiler::new(&Value::Null, Origin::Derived).build(&Value::Bool(true)));
+
 impl Graph {
     pub(crate) fn new(document: &Value, origin: Origin) -> Self {
-        let expander = Expander { document, origin, unchecked: Vec::new(), open: Vec::new() };
-        let mut compiler =
-            Compiler { expander, nodes: Vec::new(), known: HashMap::new(), depth: 0 };
-        compiler.node(&Value::Bool(true));
-        let root = compiler.node(document);
+        let mut compiler = Compiler::new(document, origin);
+        // Nothing refers to the root by its text, which is the whole document.
+        let root = compiler.reserve();
+        compiler.nodes[root] = compiler.build(document);
+        compiler.nodes.shrink_to_fit();
         let mut graph =
             Self { nodes: compiler.nodes, root, origin, unchecked: compiler.expander.unchecked };
         for id in 0..graph.nodes.len() {
-            graph.nodes[id].outline = graph.outline(id);
+            graph.nodes[id].outline = graph.outline(id).map(Box::new);
         }
         graph
     }
@@ -48,7 +53,7 @@ impl Graph {
                 uses.clone().map(|used| self[used.node].tag().cloned()).collect();
             let node = match choices {
                 Some(choices) => {
-                    tags.push(Node { forms: vec![one_of(choices)], ..Node::default() });
+                    tags.push(Node { forms: [one_of(choices)].into(), ..Node::default() });
                     self.nodes.len() + tags.len() - 1
                 }
                 None if uses.clone().all(|used| used.node == *node) => *node,
@@ -82,13 +87,22 @@ struct Compiler<'a> {
     expander: Expander<'a>,
     nodes: Vec<Node>,
     /// The node of each schema met so far, by its text. This is what closes cycles.
-    known: HashMap<String, Id>,
+    known: HashMap<Vec<u8>, Id>,
     depth: usize,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(document: &'a Value, origin: Origin) -> Self {
+        let expander = Expander { document, origin, unchecked: Vec::new(), open: Vec::new() };
+        Self { expander, nodes: Vec::new(), known: HashMap::default(), depth: 0 }
+    }
+
     fn node(&mut self, schema: &Value) -> Id {
-        let text = schema.to_string();
+        if schema == true {
+            return ANY;
+        }
+        let mut text = Vec::with_capacity(128);
+        json::write(&mut text, schema);
         if let Some(id) = self.known.get(&text) {
             return *id;
         }
@@ -96,9 +110,18 @@ impl Compiler<'_> {
             self.expander.leave_unchecked(format!("schemas nested more than {DEEPEST} deep"));
             return ANY;
         }
-        let id = self.nodes.len();
+        let id = self.reserve();
         self.known.insert(text, id);
+        self.nodes[id] = self.build(schema);
+        id
+    }
+
+    fn reserve(&mut self) -> Id {
         self.nodes.push(Node::default());
+        self.nodes.len() - 1
+    }
+
+    fn build(&mut self, schema: &Value) -> Node {
         self.depth += 1;
         let expansion = self.expander.expand(schema);
         let mut forms = Vec::new();
@@ -121,8 +144,7 @@ impl Compiler<'_> {
             .any(|one| one.keywords.is_empty() && one.unchecked.is_empty());
         let untagged = expansion.untagged && self.expander.origin == Origin::Derived;
         let (notes, sure) = (expansion.notes, Sure::of(&forms));
-        self.nodes[id] = Node { forms, notes, any, untagged, definition, outline: None, sure };
-        id
+        Node { forms: forms.into(), notes, any, untagged, definition, outline: None, sure }
     }
 
     /// What `alternative` asks of values of the named type, unless it allows none.
@@ -161,12 +183,7 @@ impl Compiler<'_> {
             Kind::Null | Kind::Boolean => Rule::None,
             Kind::Number => {
                 let format = text("format").filter(|_| self.expander.origin == Origin::Derived);
-                Rule::Number(Numbers::new(
-                    keywords,
-                    name == "integer",
-                    format,
-                    keywords.contains_key("not"),
-                ))
+                Rule::Number(Numbers::new(keywords, name == "integer", format, keywords.has("not")))
             }
             Kind::Text => {
                 let pattern = text("pattern").and_then(|pattern| self.regex(pattern));
@@ -203,7 +220,7 @@ impl Compiler<'_> {
         let mut rest = match keywords.get("additionalProperties") {
             Some(Value::Bool(false)) => Rest::Denied,
             Some(schema) => Rest::Holds(self.node(schema)),
-            None if supplied || !keywords.contains_key("type") => Rest::Holds(ANY),
+            None if supplied || !keywords.has("type") => Rest::Holds(ANY),
             None => Rest::Unknown,
         };
         let mut patterns = Vec::new();
@@ -292,7 +309,7 @@ fn reference(schema: &Value) -> Option<&str> {
     match (keyword.as_str(), value.as_array().map(Vec::as_slice)) {
         ("$ref", _) => value.as_str(),
         ("allOf", Some([only])) => reference(only),
-        ("anyOf", Some([some, none])) if *none == json!({"type": "null"}) => reference(some),
+        ("anyOf", Some([some, none])) if is_only(none, "type", "null") => reference(some),
         _ => None,
     }
 }

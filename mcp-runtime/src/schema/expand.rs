@@ -1,10 +1,12 @@
 //! Multiplies out the `$ref`, `allOf`, `anyOf` and `oneOf` at the top of a schema, leaving a list
 //! of alternatives that have none. Their subschemas wait for their own turn.
 
+use std::borrow::Cow;
 use std::iter::repeat_n;
 
 use serde_json::{Value, json};
 
+use super::constraints::Constraints;
 use super::graph::{Keywords, Origin};
 use super::number::{Amount, key};
 
@@ -37,9 +39,9 @@ pub(super) const TYPES: [&str; 7] =
     ["string", "number", "boolean", "object", "array", "null", "integer"];
 
 #[derive(Clone, Default)]
-pub(super) struct Alternative {
-    /// Well-formed constraints. `type` is always a list, and `const` has become `enum`.
-    pub keywords: Keywords,
+pub(super) struct Alternative<'s> {
+    /// Well-formed constraints. `const` has become `enum`.
+    pub keywords: Constraints<'s>,
     pub unchecked: Keywords,
     pub title: Option<String>,
     pub doc: Option<String>,
@@ -47,8 +49,8 @@ pub(super) struct Alternative {
 }
 
 #[derive(Default)]
-pub(super) struct Expansion {
-    pub alternatives: Vec<Alternative>,
+pub(super) struct Expansion<'s> {
+    pub alternatives: Vec<Alternative<'s>>,
     pub notes: Keywords,
     pub untagged: bool,
 }
@@ -61,14 +63,17 @@ pub(super) struct Expander<'a> {
     pub open: Vec<String>,
 }
 
-impl Expander<'_> {
+impl<'a> Expander<'a> {
     pub(super) fn leave_unchecked(&mut self, what: String) {
         if !self.unchecked.contains(&what) {
             self.unchecked.push(what);
         }
     }
 
-    pub(super) fn expand(&mut self, schema: &Value) -> Expansion {
+    pub(super) fn expand<'s>(&mut self, schema: &'s Value) -> Expansion<'s>
+    where
+        'a: 's,
+    {
         let mut whole = Expansion::default();
         let Value::Object(keywords) = schema else {
             if !schema.is_boolean() {
@@ -89,15 +94,16 @@ impl Expander<'_> {
                 }
                 ("$defs" | "definitions" | "$schema", _) => {}
                 ("$id", _) if schema == self.document => {}
-                ("const", _) => self.constrain(&mut own.keywords, "enum", &json!([value])),
-                ("type", Value::String(name)) if TYPES.contains(&name.as_str()) => {
-                    self.constrain(&mut own.keywords, "type", &json!([name]));
-                }
+                ("const", _) => self.constrain(
+                    &mut own.keywords,
+                    "enum",
+                    Cow::Owned(vec![value.clone()].into()),
+                ),
                 ("unevaluatedProperties", _) if self.origin == Origin::Derived => {
-                    self.constrain(&mut own.keywords, "additionalProperties", value);
+                    self.constrain(&mut own.keywords, "additionalProperties", Cow::Borrowed(value));
                 }
                 _ => match self.checks(keyword, value) {
-                    Some(true) => self.constrain(&mut own.keywords, keyword, value),
+                    Some(true) => self.constrain(&mut own.keywords, keyword, Cow::Borrowed(value)),
                     Some(false) => {
                         self.leave_unchecked(format!("`{keyword}`"));
                         own.unchecked.insert(keyword.clone(), value.clone());
@@ -114,7 +120,7 @@ impl Expander<'_> {
                 ));
                 // The keys of the part that is left out must still get through.
                 for alternative in &mut whole.alternatives {
-                    alternative.keywords.insert("additionalProperties".into(), true.into());
+                    alternative.keywords.set("additionalProperties", Cow::Owned(true.into()));
                 }
                 continue;
             }
@@ -133,7 +139,7 @@ impl Expander<'_> {
         let all =
             |test: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
         Some(match keyword {
-            "type" => all(|name| TYPES.iter().any(|known| name == known)),
+            "type" => one_or_many(value).iter().all(|name| TYPES.iter().any(|known| name == known)),
             "required" => all(Value::is_string),
             "enum" | "prefixItems" => value.is_array(),
             "properties" | "patternProperties" => value.is_object(),
@@ -143,14 +149,14 @@ impl Expander<'_> {
             "pattern" | "format" => value.is_string(),
             "uniqueItems" => value.is_boolean(),
             // How schemars spells a signed `NonZero`.
-            "not" if self.origin == Origin::Derived => *value == json!({"const": 0}),
+            "not" if self.origin == Origin::Derived => is_only(value, "const", 0),
             "$ref" | "$id" | "allOf" | "anyOf" | "oneOf" | "unevaluatedProperties" => false,
             _ if UNCHECKED.contains(&keyword) => false,
             _ => return None,
         })
     }
 
-    fn follow(&mut self, target: &str) -> Expansion {
+    fn follow(&mut self, target: &str) -> Expansion<'a> {
         let document = self.document;
         let pointer = target.strip_prefix('#').map(percent_encoding::percent_decode_str);
         let found = pointer.and_then(|pointer| document.pointer(&pointer.decode_utf8_lossy()));
@@ -167,10 +173,13 @@ impl Expander<'_> {
         expansion
     }
 
-    fn union(&mut self, keyword: &str, branches: &[Value]) -> Expansion {
+    fn union<'s>(&mut self, keyword: &str, branches: &'s [Value]) -> Expansion<'s>
+    where
+        'a: 's,
+    {
         // An `Option` is not a choice between variants: it is its content, or null.
         let optional =
-            keyword == "anyOf" && branches.len() == 2 && branches[1] == json!({"type": "null"});
+            keyword == "anyOf" && branches.len() == 2 && is_only(&branches[1], "type", "null");
         let mut union =
             Expansion { untagged: keyword == "anyOf" && !optional, ..Expansion::default() };
         for branch in branches {
@@ -195,7 +204,11 @@ impl Expander<'_> {
     }
 
     /// Each of `first` with each of `second`. Usually there is one of each, and nothing is copied.
-    fn product(&mut self, first: Vec<Alternative>, second: Vec<Alternative>) -> Vec<Alternative> {
+    fn product<'s>(
+        &mut self,
+        first: Vec<Alternative<'s>>,
+        second: Vec<Alternative<'s>>,
+    ) -> Vec<Alternative<'s>> {
         let (count, mut product) = (second.len(), Vec::new());
         for (second, a) in repeat_n(second, first.len()).zip(first) {
             product.extend(repeat_n(a, count).zip(second).map(|(a, b)| self.both(a, b)));
@@ -204,7 +217,7 @@ impl Expander<'_> {
     }
 
     /// The alternative for values that fit both `a` and `b`.
-    fn both(&mut self, a: Alternative, b: Alternative) -> Alternative {
+    fn both<'s>(&mut self, a: Alternative<'s>, b: Alternative<'s>) -> Alternative<'s> {
         // These keywords depend on their neighbours, so their meaning shifts when neighbours join.
         let shifts = |a: &Alternative, b: &Alternative| {
             let has = |side: &Alternative, keyword| {
@@ -223,7 +236,7 @@ impl Expander<'_> {
         if both.keywords.is_empty() {
             both.keywords = b.keywords;
         } else {
-            for (keyword, value) in &b.keywords {
+            for (keyword, value) in b.keywords.into_entries() {
                 self.constrain(&mut both.keywords, keyword, value);
             }
         }
@@ -235,19 +248,18 @@ impl Expander<'_> {
     }
 
     /// Adds a constraint, keeping the stricter if there is one like it already.
-    fn constrain(&mut self, keywords: &mut Keywords, keyword: &str, new: &Value) {
-        let Some(old) = keywords.get_mut(keyword) else {
-            keywords.insert(keyword.into(), new.clone());
-            return;
-        };
-        match (keyword, old, new) {
+    fn constrain<'s>(
+        &mut self,
+        keywords: &mut Constraints<'s>,
+        keyword: &'s str,
+        new: Cow<'s, Value>,
+    ) {
+        let Some(old) = keywords.get_mut(keyword) else { return keywords.set(keyword, new) };
+        match (keyword, old, &*new) {
             (_, old, new) if old == new => {}
-            ("type", Value::Array(old), Value::Array(new)) => {
-                *old = TYPES
-                    .iter()
-                    .filter(|name| has_type(old, name) && has_type(new, name))
-                    .map(|name| json!(name))
-                    .collect();
+            ("type", old, new) => {
+                let shared = TYPES.iter().filter(|name| has_type(old, name) && has_type(new, name));
+                *old = shared.copied().collect();
             }
             ("enum", Value::Array(old), Value::Array(new)) => {
                 old.retain(|a| new.iter().any(|b| equal(a, b)))
@@ -289,14 +301,14 @@ impl Expander<'_> {
     }
 }
 
-impl Alternative {
+impl Alternative<'_> {
     pub(super) fn list(&self, keyword: &str) -> Option<&Vec<Value>> {
         self.keywords.get(keyword)?.as_array()
     }
 
     /// Whether values of the named type may fit.
     pub(super) fn allows(&self, name: &str) -> bool {
-        self.list("type").is_none_or(|types| has_type(types, name))
+        self.keywords.get("type").is_none_or(|types| has_type(types, name))
     }
 
     /// Keeps a variant's documentation: on the key that selects it, where it survives the merging
@@ -318,8 +330,22 @@ impl Alternative {
     }
 }
 
-fn has_type(types: &[Value], name: &str) -> bool {
-    types.iter().any(|listed| listed == name || (name == "integer" && listed == "number"))
+/// Whether `schema` has this keyword with this value, and no other.
+pub(super) fn is_only<T>(schema: &Value, keyword: &str, value: T) -> bool
+where
+    Value: PartialEq<T>,
+{
+    schema.as_object().is_some_and(|keywords| keywords.len() == 1) && schema[keyword] == value
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn has_type(types: &Value, name: &str) -> bool {
+    one_or_many(types)
+        .iter()
+        .any(|listed| listed == name || (name == "integer" && listed == "number"))
 }
 
 fn equal(a: &Value, b: &Value) -> bool {

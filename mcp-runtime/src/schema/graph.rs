@@ -6,14 +6,15 @@ use std::ops::Index;
 use regex_lite::Regex;
 use serde_json::{Map, Value};
 
+use super::compile::ANY_NODE;
 use super::number::Numbers;
 use super::sure::Sure;
 
 /// A node's place in its graph.
 pub(crate) type Id = usize;
 
-/// The node that every value fits.
-pub(crate) const ANY: Id = 0;
+/// The node that every value fits. It is not among a graph's own.
+pub(crate) const ANY: Id = Id::MAX;
 
 pub(crate) type Keywords = Map<String, Value>;
 
@@ -37,15 +38,16 @@ pub(crate) struct Graph {
 impl Index<Id> for Graph {
     type Output = Node;
 
+    #[inline]
     fn index(&self, id: Id) -> &Node {
-        &self.nodes[id]
+        self.nodes.get(id).unwrap_or_else(|| &ANY_NODE)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Node {
     /// In the order in which serde tries them.
-    pub forms: Vec<Form>,
+    pub forms: Box<[Form]>,
     /// Keywords that constrain nothing, such as `description` and `default`.
     pub notes: Keywords,
     /// Whether every value fits.
@@ -55,7 +57,7 @@ pub(crate) struct Node {
     /// The name and node of the definition that this node only refers to, perhaps optionally.
     pub definition: Option<(String, Id)>,
     /// What several object forms agree on, to explain a value that takes none of them.
-    pub outline: Option<Object>,
+    pub outline: Option<Box<Object>>,
     /// The scalars that need no closer look.
     pub sure: Sure,
 }
@@ -71,7 +73,7 @@ impl Node {
 
     /// The properties of the outline if there is one, or else of the first object.
     pub(crate) fn properties(&self) -> impl Iterator<Item = &Property> {
-        let listing = self.outline.as_ref().or(self.objects().next());
+        let listing = self.outline.as_deref().or(self.objects().next());
         listing.into_iter().flat_map(|object| &object.properties)
     }
 

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+pub(crate) const KEYWORD: &str = "x-mcp-header";
+
 /// Keywords that hold schemas by name.
 const MAPS: [&str; 5] =
     ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
@@ -43,7 +45,7 @@ pub(crate) fn mirrored(schema: &Value) -> Result<Vec<Mirrored>, String> {
 /// `path` is present while only `properties` have led here.
 fn visit(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirrored>) -> Result<(), String> {
     for (keyword, value) in schema.as_object().into_iter().flatten() {
-        if keyword == "x-mcp-header" {
+        if keyword == KEYWORD {
             let mirrored = check(schema, value, path, found)
                 .map_err(|fault| format!("the header {value} {fault}"))?;
             found.push(mirrored);

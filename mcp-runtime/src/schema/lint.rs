@@ -1,6 +1,6 @@
 //! Finds what hosts would refuse in a derived input schema, and limits that nothing can meet.
 
-use super::graph::{Count, Form, Graph, Id, Rule};
+use super::graph::{ANY, Count, Form, Graph, Id, Rule};
 use crate::grammar::check_name;
 
 impl Graph {
@@ -9,16 +9,18 @@ impl Graph {
         let mut seen = vec![false; self.nodes.len()];
         let mut pending: Vec<(Id, String)> = vec![(self.root, String::new())];
         while let Some((id, path)) = pending.pop() {
-            if std::mem::replace(&mut seen[id], true) {
+            if id == ANY || std::mem::replace(&mut seen[id], true) {
                 continue;
             }
-            let place = if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
+            let place =
+                || if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
             let inside =
                 |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
             for form in &self[id].forms {
                 if let Some(limits) = contradiction(form) {
                     return Err(format!(
-                        "no value of {place} can fit, as {limits}; correct one of them"
+                        "no value of {} can fit, as {limits}; correct one of them",
+                        place()
                     ));
                 }
                 if let Rule::List(list) = &form.rule {
@@ -31,12 +33,15 @@ impl Graph {
                 }
                 let Some(object) = form.object() else { continue };
                 if let Some(name) = &object.clash {
-                    return Err(format!("two fields of {place} are named `{name}`; rename one"));
+                    return Err(format!(
+                        "two fields of {} are named `{name}`; rename one",
+                        place()
+                    ));
                 }
                 for property in &object.properties {
                     if check_names {
                         check_name(&property.name)
-                            .map_err(|fault| format!("in {place}, {fault}"))?;
+                            .map_err(|fault| format!("in {}, {fault}", place()))?;
                     }
                     pending.push((property.node, inside(&property.name)));
                 }

@@ -4,6 +4,7 @@
 //! against the graph, and `portable` and `form` write it out again in the shapes that hosts accept.
 
 mod compile;
+mod constraints;
 mod expand;
 mod finite;
 mod form;
@@ -21,7 +22,7 @@ use serde_json::{Value, json};
 
 pub(crate) use crate::arguments::Supplied;
 pub(crate) use finite::to_json;
-use graph::{Graph, Kind, Origin};
+use graph::{Graph, Keywords, Kind, Origin};
 use portable::Direction;
 
 /// `SchemaGenerator::subschema_for::<T>`, which is all the code that a type needs here.
@@ -59,9 +60,12 @@ fn describe_output(describe: Describe, keep_refs: bool) -> OutputSchema {
     OutputSchema { schema: portable::publish(&graph, Direction::Output, keep_refs), wrapped }
 }
 
-/// `schema` together with the definitions that it refers to.
+/// What fits all of `schemas`, together with the definitions that they refer to.
 pub(crate) fn document(schemas: Vec<Value>, generator: &SchemaGenerator) -> Value {
-    let mut document = json!({"$defs": generator.definitions()});
-    document["allOf"] = schemas.into();
-    document
+    let mut document = Keywords::new();
+    if !generator.definitions().is_empty() {
+        document.insert("$defs".into(), generator.definitions().clone().into());
+    }
+    document.insert("allOf".into(), schemas.into());
+    document.into()
 }

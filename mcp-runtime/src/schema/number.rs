@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::graph::{Keywords, Kind};
+use super::constraints::Constraints;
+use super::graph::Kind;
 use crate::json::{Cursor, Malformed};
 
 /// More digits than any integer type holds.
@@ -64,7 +65,7 @@ pub(crate) enum Width {
 /// The rule for a number.
 pub(crate) struct Numbers {
     pub width: Width,
-    pub bounds: Vec<Bound>,
+    pub bounds: Box<[Bound]>,
     pub nonzero: bool,
     /// Whether the schema asks for nothing that the Rust type does not.
     pub plain: bool,
@@ -72,8 +73,8 @@ pub(crate) struct Numbers {
 
 impl Numbers {
     /// `format` is how schemars names the Rust type.
-    pub(crate) fn new(
-        keywords: &Keywords,
+    pub(super) fn new(
+        keywords: &Constraints<'_>,
         integer: bool,
         format: Option<&str>,
         nonzero: bool,
@@ -95,7 +96,7 @@ impl Numbers {
             ("maximum", Ordering::Less, true),
             ("exclusiveMaximum", Ordering::Less, false),
         ];
-        let bounds: Vec<_> = kinds.into_iter().filter_map(bound).collect();
+        let bounds: Box<[_]> = kinds.into_iter().filter_map(bound).collect();
         let plain = match sized {
             Some(Width::Integer { min, max }) => {
                 let ends = [min, max.try_into().unwrap_or(i128::MAX)].map(Amount::Whole);
