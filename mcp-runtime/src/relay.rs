@@ -4,11 +4,14 @@
 //! reach it. If the turn then lasts too long, the watcher starts a new thread with that state, and
 //! the old thread ends once its work is done. Quick work pays for two uncontended locks.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::io;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::Builder;
 use std::time::Duration;
 
-use crate::sync::{STACK_SIZE, lock};
+use tokio::sync::oneshot;
+
+use crate::sync::{STACK_SIZE, lock, spawn};
 
 /// A turn is cut short after between one and two of these.
 const TICK: Duration = Duration::from_millis(10);
@@ -29,9 +32,9 @@ struct Slot<T> {
 }
 
 impl<T> Relay<T> {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new() -> Arc<Self> {
         let slot = Slot { baton: None, step: 0, turn: 0, watched: false, stopped: false };
-        Self { slot: Mutex::new(slot), roused: Condvar::new() }
+        Arc::new(Self { slot: Mutex::new(slot), roused: Condvar::new() })
     }
 
     /// Does `work`, and gives the baton back unless another thread has gone on with it.
@@ -51,33 +54,34 @@ impl<T> Relay<T> {
     }
 
     /// Runs `serve` on a thread, and on another each time that one is held up, until stopped.
-    /// `hurry` notes that in the baton. It needs a thread of its own.
-    pub(crate) fn supervise(
-        &self,
+    /// `hurry` notes that in the baton.
+    pub(crate) fn start(
+        self: &Arc<Self>,
         first: T,
         serve: impl Fn(T) -> Option<()> + Clone + Send + 'static,
         hurry: fn(&mut T),
-    ) where
+    ) -> io::Result<()>
+    where
         T: Send + 'static,
     {
-        let mut slot = lock(&self.slot);
-        (slot.baton, slot.watched) = (Some(first), true);
-        let mut has_warned = false;
-        loop {
-            // The baton moves only once the thread exists. Until then its owner can still go on.
-            let (serve, (sender, receiver)) = (serve.clone(), mpsc::sync_channel(1));
-            let thread = Builder::new().name("mcp".into()).stack_size(STACK_SIZE);
-            match thread.spawn(move || serve(receiver.recv().ok()?)) {
-                Ok(_) => drop(slot.baton.take().map(|baton| sender.send(baton))),
-                Err(_) if std::mem::replace(&mut has_warned, true) => {}
-                Err(error) => {
-                    tracing::warn!("requests are waiting, as no thread can be started: {error}")
+        let _ = start_serving(serve.clone())?.send(first);
+        let relay = self.clone();
+        let supervise = move || {
+            let (mut slot, mut has_warned) = (lock(&relay.slot), false);
+            while let Some(overdue) = relay.until_overdue(slot) {
+                slot = overdue;
+                slot.baton.iter_mut().for_each(hurry);
+                // The baton moves only once the thread exists. Until then its owner can still go on.
+                match start_serving(serve.clone()) {
+                    Ok(next) => drop(slot.baton.take().map(|baton| next.send(baton))),
+                    Err(_) if std::mem::replace(&mut has_warned, true) => {}
+                    Err(error) => {
+                        tracing::warn!("requests are waiting, as no thread can be started: {error}")
+                    }
                 }
             }
-            let Some(overdue) = self.until_overdue(slot) else { return };
-            slot = overdue;
-            slot.baton.iter_mut().for_each(hurry);
-        }
+        };
+        spawn(Builder::new().name("mcp-supervisor".into()), Box::new(supervise))
     }
 
     /// Waits for a turn that lasts too long, or returns `None` once stopped. It sleeps while
@@ -109,4 +113,14 @@ impl<T> Relay<T> {
         lock(&self.slot).stopped = true;
         self.roused.notify_one();
     }
+}
+
+/// Starts a thread that serves with the baton that it is sent.
+fn start_serving<T: Send + 'static>(
+    serve: impl Fn(T) -> Option<()> + Send + 'static,
+) -> io::Result<oneshot::Sender<T>> {
+    let (sender, receiver) = oneshot::channel();
+    let thread = Builder::new().name("mcp".into()).stack_size(STACK_SIZE);
+    spawn(thread, Box::new(move || _ = receiver.blocking_recv().map(serve)))?;
+    Ok(sender)
 }

@@ -154,8 +154,13 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    pub(crate) fn set(mut self, key: &str, value: impl Serialize) -> Self {
-        let value = serde_json::to_value(value).expect("the runtime's own values serialize");
+    pub(crate) fn set(self, key: &str, value: impl Serialize) -> Self {
+        self.insert(key, serde_json::to_value(value))
+    }
+
+    #[inline(never)]
+    fn insert(mut self, key: &str, value: serde_json::Result<Value>) -> Self {
+        let value = value.expect("the runtime's own values serialize");
         if !value.is_null() {
             self.members.insert(key.to_owned(), value);
         }

@@ -1,10 +1,13 @@
 //! Small tools for running handlers' futures, and for letting plain functions block.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::future::poll_fn;
+use std::io;
 use std::pin::{Pin, pin};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Builder, Thread};
 
 /// Threads that run handlers get the stack that `main` would have.
 pub(crate) const STACK_SIZE: usize = 8 << 20;
@@ -14,6 +17,22 @@ pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 /// Locks even after a panic elsewhere, which must fail only its own call.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts a thread that nobody joins. `work` is boxed so that the machinery is compiled once.
+pub(crate) fn spawn(thread: Builder, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+    thread.spawn(work).map(drop)
+}
+
+/// A waker that unparks this thread.
+pub(crate) fn thread_waker() -> Waker {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    Arc::new(Unpark(thread::current())).into()
 }
 
 /// Polls once with no waker. A future that is pending must be polled again by a real task.
@@ -70,12 +89,18 @@ pub(crate) async fn may_block<T: Send + 'static>(future: BoxFuture<T>) -> T {
 
 /// Awaits a future, with its first poll on the blocking pool.
 pub(crate) async fn on_pool<T: Send + 'static>(mut future: BoxFuture<T>) -> T {
+    let first = run_on_pool(Box::new(move || Box::new((poll_once(&mut future), future)))).await;
+    match *first.downcast::<(Poll<T>, BoxFuture<T>)>().expect("it is what was put in") {
+        (Poll::Ready(output), _) => output,
+        (Poll::Pending, future) => future.await,
+    }
+}
+
+/// With its types erased, so that tokio's machinery is compiled once.
+async fn run_on_pool(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
     let span = tracing::Span::current();
-    match tokio::task::spawn_blocking(move || (span.in_scope(|| poll_once(&mut future)), future))
-        .await
-    {
-        Ok((Poll::Ready(output), _)) => output,
-        Ok((Poll::Pending, future)) => future.await,
+    match tokio::task::spawn_blocking(move || span.in_scope(work)).await {
+        Ok(output) => output,
         Err(error) => match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),
             // The runtime is shutting down and will drop this task.

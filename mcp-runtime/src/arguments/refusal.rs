@@ -43,9 +43,14 @@ impl Refusal {
 
     pub(super) fn add(&mut self, at: &Path<'_>, text: impl FnOnce() -> String) {
         if self.count < MOST_PROBLEMS {
-            self.listed.push((at.to_string(), text()));
+            self.list(at, text());
         }
         self.count += 1;
+    }
+
+    #[inline(never)]
+    fn list(&mut self, at: &Path<'_>, text: String) {
+        self.listed.push((at.to_string(), text));
     }
 
     pub(super) fn count(&self) -> usize {

@@ -1,6 +1,5 @@
 //! `call`, `read` and `prompt`.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::process::ExitCode;
 
@@ -100,9 +99,10 @@ fn arguments(
         "-" => read("-")?,
         json => json.strip_prefix('@').map_or_else(|| Ok(json.into()), &mut read)?,
     };
-    let whole: BTreeMap<String, &RawValue> =
-        parse(&whole).map_err(|cause| format!("`--args` needs a JSON object: {cause}"))?;
-    let mut listed: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let needs_object = "`--args` needs a JSON object";
+    let whole = parse::<&RawValue>(&whole).map_err(|cause| format!("{needs_object}: {cause}"))?;
+    let whole = crate::json::members(whole.get()).ok_or(needs_object)?;
+    let mut listed: Vec<(&str, Vec<String>)> = Vec::new();
     for pair in values(matches, PAIRS) {
         let at = pair.find(['=', '@']).filter(|at| *at > 0);
         let at = at.ok_or_else(|| format!("`{pair}` is not an argument; write KEY=VALUE"))?;
@@ -115,11 +115,14 @@ fn arguments(
             }
             None => (key, json!(text).to_string()),
         };
-        listed.entry(key).or_default().push(json);
+        match listed.iter_mut().find(|(earlier, _)| *earlier == key) {
+            Some((_, given)) => given.push(json),
+            None => listed.push((key, vec![json])),
+        }
     }
     let member = |key: &str, json: &str| format!("{}:{json}", json!(key));
-    let kept = whole.iter().filter(|(key, _)| !listed.contains_key(key.as_str()));
-    let mut members: Vec<_> = kept.map(|(key, json)| member(key, json.get())).collect();
+    let kept = whole.iter().filter(|(key, _)| listed.iter().all(|(own, _)| own != key));
+    let mut members: Vec<_> = kept.map(|(key, json)| member(key, json)).collect();
     for (key, given) in &listed {
         let is_whole_list = |json: &String| {
             let inner = parse::<String>(json).unwrap_or_else(|_| json.clone());

@@ -75,7 +75,7 @@ pub(crate) fn run(server: Server) -> ExitCode {
 }
 
 fn start(server: Server, declare: fn(Command) -> Command, configure: Configure<'_>) -> ExitCode {
-    let options = Options::new(declare(Command::new(server.identity.name.clone())));
+    let options = Options::new(&server.identity.name, declare);
     act(server, &options, configure).unwrap_or_else(|cause| {
         let error = format!("error: {cause}");
         say(&if std::io::stderr().is_terminal() { terminal::wrap(&error, 0) } else { error });

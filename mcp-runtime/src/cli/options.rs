@@ -11,7 +11,11 @@ use super::secrets::is_secret;
 use super::{Outcome, terminal};
 
 /// A command with the author's options and nothing else.
-pub(super) struct Options(Command);
+pub(super) struct Options {
+    /// Makes another like it, which takes far less code than a clone.
+    declare: fn(Command) -> Command,
+    command: Command,
+}
 
 /// The options as they were given.
 pub(super) struct Given<'a> {
@@ -29,17 +33,21 @@ pub(super) struct Use<'a> {
 }
 
 impl Options {
-    pub(super) fn new(declared: Command) -> Self {
-        Self(declared)
+    pub(super) fn new(name: &str, declare: fn(Command) -> Command) -> Self {
+        Self { declare, command: declare(Command::new(name.to_owned())) }
+    }
+
+    fn fresh_command(&self) -> Command {
+        Self::new(self.command.get_name(), self.declare).command
     }
 
     pub(super) fn declared(&self) -> impl Iterator<Item = &Arg> {
-        self.0.get_arguments()
+        self.command.get_arguments()
     }
 
     /// The whole command line: the author's options, our `options`, and our `commands`.
     pub(super) fn join(&self, options: Vec<Arg>, commands: Vec<Command>) -> Outcome<Command> {
-        if let Some(own) = self.0.get_subcommands().next() {
+        if let Some(own) = self.command.get_subcommands().next() {
             return Err(format!(
                 "the server's options have the command `{}`, and `run_with` has commands of its \
                  own; parse the arguments yourself and call `serve_stdio`",
@@ -55,13 +63,13 @@ impl Options {
                  another name with `#[arg(long = \"..\")]` or `#[arg(short = '..')]`"
             ));
         }
-        let copies: Vec<_> = self.declared().filter(|own| !own.is_positional()).map(copy).collect();
-        let commands = commands.into_iter().map(|command| command.args(&copies).mut_args(narrow));
+        let copies = || self.declared().filter(|own| !own.is_positional()).map(copy);
+        let commands = commands.into_iter().map(|command| command.args(copies()).mut_args(narrow));
         let is_greedy = |own: &Arg| {
             own.get_num_args().is_some_and(|count| count.max_values() > count.min_values())
                 || own.is_positional() && matches!(own.get_action(), ArgAction::Append)
         };
-        let command = self.0.clone().mut_args(|own| own.global(false)).args(options);
+        let command = self.fresh_command().mut_args(|own| own.global(false)).args(options);
         Ok(command
             .mut_args(narrow)
             .subcommands(commands)
@@ -124,7 +132,7 @@ impl<'a> Given<'a> {
     /// Parses the options as one command line. A mistake ends the process, as clap's always do.
     pub(super) fn parse(&self) -> ArgMatches {
         let words = words(self.uses.iter().filter(|used| !used.is_default));
-        self.options.0.clone().no_binary_name(true).get_matches_from(words)
+        self.options.fresh_command().no_binary_name(true).get_matches_from(words)
     }
 
     /// The words that give the same options in any working directory.

@@ -73,7 +73,7 @@ impl Client {
 
     #[cfg(feature = "http")]
     pub(crate) fn from_handshake(json: &[u8]) -> Option<Self> {
-        let (revision, info, declared): (_, Value, Value) = serde_json::from_slice(json).ok()?;
+        let (revision, info, declared): (_, Value, Value) = crate::json::from_bytes(json)?;
         Some(Self::new(revision, &info, &declared))
     }
 

@@ -195,7 +195,7 @@ impl Context {
         });
         wire::member(&mut params, "maxTokens", &max_tokens);
         wire::close(&mut params, b'}');
-        let inquiry = serde_json::from_slice(&params)
+        let inquiry = serde_json::from_str(&String::from_utf8_lossy(&params))
             .map(|params| Inquiry::new(Capability::Sampling, params));
         self.question(inquiry.map_err(Error::from), |json| {
             let content = &parse::<Value>(json)?["content"];

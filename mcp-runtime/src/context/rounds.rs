@@ -1,7 +1,7 @@
 //! Questions from 2026-07-28: the handler runs once a round, and what it has learnt so far travels
 //! with the client in a sealed `requestState`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::Context;
 use super::question::Inquiry;
 use crate::sync::lock;
-use crate::{Result, schema, seal};
+use crate::{Result, json, schema, seal};
 
 /// Clients' results by question key, as JSON.
 type Responses = BTreeMap<String, Box<RawValue>>;
@@ -39,10 +39,10 @@ pub(crate) struct Rounds {
     claims: Vec<usize>,
     /// The `once` steps that are running, with the records that each has claimed.
     #[serde(skip)]
-    running: BTreeMap<String, Vec<usize>>,
+    running: HashMap<String, Vec<usize>>,
     /// The steps that have given this run of the handler their result.
     #[serde(skip)]
-    passed: BTreeSet<String>,
+    passed: HashSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,17 +75,16 @@ impl Record {
 
 impl Rounds {
     /// Continues from an earlier round's opened state, if there was one.
-    pub(crate) fn resume(
-        state: Option<&[u8]>,
-        mut responses: Responses,
-    ) -> serde_json::Result<Self> {
-        let Some(state) = state else { return Ok(Self { unasked: responses, ..Self::default() }) };
-        let mut rounds = Self { is_later: true, ..serde_json::from_slice(state)? };
+    pub(crate) fn resume(state: Option<&[u8]>, mut responses: Responses) -> Option<Self> {
+        let Some(state) = state else {
+            return Some(Self { unasked: responses, ..Self::default() });
+        };
+        let mut rounds = Self { is_later: true, ..json::from_bytes(state)? };
         for record in rounds.records.iter_mut().filter(|record| record.answer.is_none()) {
             record.answer = responses.remove(&record.key);
         }
         rounds.records.retain(|record| record.answer.is_some());
-        Ok(rounds)
+        Some(rounds)
     }
 
     /// The index of the record for a question, which is made if this is a new one.
@@ -143,7 +142,7 @@ impl Rounds {
             .filter_map(|record| Some((&record.key, record.question.parse::<Value>().ok()?)))
             .collect();
         let mut state = Vec::new();
-        crate::json::write(&mut state, &carried);
+        json::write(&mut state, &carried);
         Some((questions, state))
     }
 }

@@ -54,6 +54,7 @@ pub(crate) struct Params<'a> {
     /// A tool's arguments, if they were well-formed enough to decode where they stood.
     pub(crate) decoded: Option<(Arc<ReadyTool>, Arguments)>,
     pub(crate) meta: Meta<'a>,
+    pub(crate) cursor: Option<&'a str>,
     pub(crate) request_state: Option<&'a str>,
     pub(crate) input_responses: Option<&'a str>,
 }
@@ -176,13 +177,15 @@ impl<'a> Params<'a> {
                 _ => Err(Failure::invalid_request("`params` must be an object.")),
             };
         }
-        let keys = ["name", "arguments", "_meta", "uri", "requestState", "inputResponses"];
+        let keys =
+            ["name", "arguments", "_meta", "uri", "cursor", "requestState", "inputResponses"];
         known_members(cursor, keys, |key, cursor| {
             match key {
                 "name" => self.name = string(cursor)?,
                 "uri" => self.uri = string(cursor)?,
                 "arguments" => self.read_arguments(cursor, tools)?,
                 "_meta" => self.meta.read(cursor)?,
+                "cursor" => self.cursor = unless_null(cursor.raw()?),
                 "requestState" => self.request_state = unless_null(cursor.raw()?),
                 _ => self.input_responses = unless_null(cursor.raw()?),
             }

@@ -1,10 +1,8 @@
 //! Running a tool, resource or prompt: from its arguments to its output, within its time.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::reply::{Failure, Kind};
@@ -13,7 +11,7 @@ use crate::arguments::UnknownKeys;
 use crate::error::excerpt;
 use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::sync::{can_block, on_pool, race};
-use crate::{Arguments, CallKind, Context, Error, Output, Result, Revision};
+use crate::{Arguments, CallKind, Context, Error, Output, Result, Revision, json};
 
 /// What a request calls, reads or gets.
 #[derive(Clone)]
@@ -148,12 +146,9 @@ impl Invocation {
         let raw = self.context.raw_arguments();
         let converted = self.subject.item().signature().convert(raw, self.unknown_keys());
         // One at a time, so that a value which `Value` cannot hold hides no other.
-        let members: BTreeMap<String, &RawValue> =
-            serde_json::from_str(converted.as_deref().unwrap_or(raw)).unwrap_or_default();
-        members
-            .into_iter()
-            .map(|(key, json)| (key, json.get().parse().unwrap_or_else(|_| json.get().into())))
-            .collect()
+        let members = json::members(converted.as_deref().unwrap_or(raw)).unwrap_or_default();
+        let read = |json: &str| json.parse().unwrap_or_else(|_| json.into());
+        members.into_iter().map(|(key, json)| (key.into(), read(json))).collect()
     }
 
     fn unknown_keys(&self) -> UnknownKeys {

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
+use super::envelope::parse;
 use super::reply::{Body, Failure, Outcome};
 use super::running::Job;
 use super::{Dispatched, Request};
@@ -74,11 +73,7 @@ fn list<T: Ready>(
 }
 
 fn cursor(request: &Request<'_>) -> Result<Option<String>, Failure> {
-    #[derive(Deserialize)]
-    struct Paginated {
-        cursor: Option<String>,
-    }
-    Ok(request.params.parse::<Paginated>()?.cursor)
+    request.params.cursor.map(|json| parse("cursor", json)).transpose()
 }
 
 /// A cursor is the index of its page's first entry.

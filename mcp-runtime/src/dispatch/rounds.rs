@@ -8,6 +8,7 @@ use super::envelope::{Params, parse};
 use super::invocation::Subject;
 use super::reply::{Body, Failure, Outcome};
 use crate::context::Rounds;
+use crate::json::Cursor;
 use crate::revision::Feature;
 use crate::seal::{KEYS_VARIABLE, Unopened};
 use crate::{Caller, Context, json};
@@ -37,7 +38,7 @@ impl Subject {
         let state = params.request_state.map(open).transpose()?;
         context.resume(
             Rounds::resume(state.as_deref(), responses)
-                .map_err(|_| refuse("is from another version of the server"))?,
+                .ok_or_else(|| refuse("is from another version of the server"))?,
         );
         Ok(true)
     }
@@ -55,7 +56,11 @@ impl Subject {
         let (server, caller) = (&channel.core.identity.name, channel.caller().map(Caller::id));
         let mut binding = Vec::new();
         json::write(&mut binding, &(server, caller, self.kind() as u8, self.name()));
-        write_canonical(context.raw_arguments(), &mut binding);
+        // A client may reorder and respace the arguments between rounds. Numbers keep their digits.
+        let arguments = context.raw_arguments();
+        let mut cursor = Cursor::new(arguments, channel.core.limits.nesting);
+        let canonical = json::canonical(&mut cursor, str::to_owned);
+        binding.extend_from_slice(canonical.as_deref().unwrap_or(arguments).as_bytes());
         binding
     }
 }
@@ -69,26 +74,4 @@ pub(super) fn responses(json: &str) -> Result<BTreeMap<String, Box<RawValue>>, F
         ));
     }
     Ok(responses)
-}
-
-/// Writes JSON in a form that does not depend on key order, spacing or escapes, which a client may
-/// change between rounds. Numbers keep their digits.
-fn write_canonical(text: &str, out: &mut Vec<u8>) {
-    if let Ok(members) = serde_json::from_str::<BTreeMap<String, &RawValue>>(text) {
-        out.push(b'{');
-        for (key, value) in members {
-            json::write(out, &key);
-            write_canonical(value.get(), out);
-        }
-        out.push(b'}');
-    } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) {
-        out.push(b'[');
-        items.iter().for_each(|item| write_canonical(item.get(), out));
-        out.push(b']');
-    } else if let Ok(string) = serde_json::from_str::<String>(text) {
-        json::write(out, &string);
-    } else {
-        out.extend_from_slice(text.as_bytes());
-        out.push(b',');
-    }
 }

@@ -58,7 +58,7 @@ impl Lanes {
 impl Drop for Lanes {
     fn drop(&mut self) {
         for lane in &self.started {
-            lane.queue.change(|waiting| waiting.stopped = true);
+            lane.stop();
         }
     }
 }
@@ -126,11 +126,14 @@ impl Lane {
             relay: Relay::new(),
         });
         let first = Turn { number: 0, holds: Vec::new(), hurried_until: Instant::now() };
-        std::thread::Builder::new().name("mcp-supervisor".into()).spawn(move || {
-            let hurry = |turn: &mut Turn| turn.hurried_until = Instant::now() + LONGEST_HURRY / 4;
-            driver.clone().relay.supervise(first, move |turn| driver.drive(turn), hurry);
-        })?;
+        let hurry = |turn: &mut Turn| turn.hurried_until = Instant::now() + LONGEST_HURRY / 4;
+        let relay = driver.relay.clone();
+        relay.start(first, move |turn| driver.drive(turn), hurry).inspect_err(|_| lane.stop())?;
         Ok(Arc::new(lane))
+    }
+
+    fn stop(&self) {
+        self.queue.change(|waiting| waiting.stopped = true);
     }
 
     /// Starts a request, and gives its reply or else what is left of it. Dropping either future
@@ -184,7 +187,7 @@ struct Driver {
     runtime: Option<Runtime>,
     handlers: Handle,
     queue: Arc<Queue>,
-    relay: Relay<Turn>,
+    relay: Arc<Relay<Turn>>,
 }
 
 /// The state that passes from one driving thread to the next.

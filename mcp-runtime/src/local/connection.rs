@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::task::{self, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{self, Poll};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -20,7 +20,7 @@ use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
 use crate::outbox::Outbox;
 use crate::revision::Feature;
 use crate::server::Core;
-use crate::sync::BoxFuture;
+use crate::sync::{BoxFuture, thread_waker};
 use crate::{Caller, Capability, Level, Revision, Server, SetupError};
 
 /// A handler that never stops asking gets this many rounds.
@@ -303,7 +303,8 @@ impl Connection {
             Dispatched::Nothing => {}
             Dispatched::Reply(reply) => post(reply),
             Dispatched::Running(running) => {
-                let work = Box::pin(async move { running.await.into_iter().for_each(post) });
+                let work: BoxFuture<()> =
+                    Box::pin(async move { running.await.into_iter().for_each(post) });
                 if is_subscription {
                     link.subscriptions.push(work);
                 } else {
@@ -342,14 +343,8 @@ impl Connection {
     }
 
     fn receive(&mut self, deadline: Option<Instant>) -> Option<Message> {
-        struct Unpark(Thread);
-        impl Wake for Unpark {
-            fn wake(self: Arc<Self>) {
-                self.0.unpark();
-            }
-        }
         let (link, _inside) = (self.link.as_mut()?, self.runtime.as_ref()?.enter());
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let waker = thread_waker();
         let task = &mut task::Context::from_waker(&waker);
         loop {
             if let Some(message) = link.received.pop_front() {
@@ -364,7 +359,7 @@ impl Connection {
                 link.outbox.take(&mut lines);
                 for line in lines.trim_ascii_end().split(|byte| *byte == b'\n') {
                     // Replies stay text, so only a log too deep for a `Value` is lost here.
-                    link.received.extend(serde_json::from_slice::<Message>(line));
+                    link.received.extend(crate::json::from_bytes::<Message>(line));
                 }
                 continue;
             }

@@ -1,6 +1,6 @@
 //! What a server answered, and the ways in which a test looks at it.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::fmt;
 
 use base64::Engine;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::connection::{Verdict, parse};
+use crate::json;
 
 /// The server's answer to one request.
 ///
@@ -30,10 +31,9 @@ impl Response {
         let is_refusal = verdict.is_err();
         let (Ok(raw) | Err(raw)) = verdict;
         // Read one by one, so that a structured result too deep for a `Value` costs only itself.
-        let read = |(key, json): (String, &RawValue)| {
-            (key, parse::<Value>(json.get()).unwrap_or_default())
-        };
-        let json = members(raw.get()).into_iter().flatten().map(read).collect();
+        let members = json::members(raw.get()).into_iter().flatten();
+        let json =
+            members.map(|(key, json)| (key, parse::<Value>(json).unwrap_or_default())).collect();
         Self { request, raw, json, is_refusal, questions: Vec::new() }
     }
 
@@ -86,8 +86,8 @@ impl Response {
         let json = self.ok().structured().map_or_else(|| self.message(), String::from);
         // A value that is not an object travels as `{"result": value}`.
         let inner =
-            members(&json).filter(|all| all.len() == 1).and_then(|mut it| it.remove("result"));
-        match inner.and_then(|inner| parse(inner.get()).ok()).map_or_else(|| parse(&json), Ok) {
+            json::members(&json).filter(|all| all.len() == 1).and_then(|all| find(&all, "result"));
+        match inner.and_then(|inner| parse(inner).ok()).map_or_else(|| parse(&json), Ok) {
             Ok(value) => value,
             Err(cause) => {
                 self.fail(format_args!("gave no `{}`: {cause}", std::any::type_name::<T>()))
@@ -106,7 +106,7 @@ impl Response {
     }
 
     pub(crate) fn structured(&self) -> Option<&str> {
-        members(self.raw.get())?.remove("structuredContent").map(RawValue::get)
+        find(&json::members(self.raw.get())?, "structuredContent")
     }
 
     /// Each block of content, whatever the method.
@@ -146,6 +146,6 @@ pub(crate) fn binary(part: &Value) -> Option<Vec<u8>> {
     base64::engine::general_purpose::STANDARD.decode(encoded).ok()
 }
 
-fn members(object: &str) -> Option<BTreeMap<String, &RawValue>> {
-    parse(object).ok()
+fn find<'a>(members: &[(Cow<'_, str>, &'a str)], name: &str) -> Option<&'a str> {
+    members.iter().find(|(key, _)| key == name).map(|(_, json)| *json)
 }

@@ -6,8 +6,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::constraints::Constraints;
-use super::graph::Kind;
-use crate::json::{Cursor, Malformed};
+use crate::json::{self, Cursor, Malformed};
 
 /// More digits than any integer type holds.
 const MOST_DIGITS: usize = 40;
@@ -180,26 +179,9 @@ pub(crate) fn whole(literal: &str) -> Option<String> {
 
 /// The next value, spelt the same way as every value that JSON Schema calls equal to it.
 pub(crate) fn canonical(cursor: &mut Cursor<'_>) -> Result<String, Malformed> {
-    let mut parts = Vec::new();
-    Ok(match Kind::of(cursor.peek()) {
-        Kind::Object => {
-            cursor.object(|key, cursor| {
-                canonical(cursor).map(|value| parts.push(format!("{key:?}:{value}")))
-            })?;
-            parts.sort_unstable();
-            format!("{{{}}}", parts.join(","))
-        }
-        Kind::List => {
-            cursor.array(|cursor| canonical(cursor).map(|item| parts.push(item)))?;
-            format!("[{}]", parts.join(","))
-        }
-        Kind::Text => format!("{:?}", cursor.string()?),
-        Kind::Number => {
-            let literal = cursor.skip()?;
-            let real = || literal.parse().ok().map(|real: f64| format!("{real:e}"));
-            whole(literal).or_else(real).unwrap_or_else(|| literal.into())
-        }
-        Kind::Null | Kind::Boolean => cursor.skip()?.into(),
+    json::canonical(cursor, |literal| {
+        let real = || literal.parse().ok().map(|real: f64| format!("{real:e}"));
+        whole(literal).or_else(real).unwrap_or_else(|| literal.into())
     })
 }
 

@@ -22,7 +22,7 @@ pub(crate) use self::streams::obey_signals;
 use self::writer::{Output, Writer};
 use crate::dispatch::{Channel, Failure, Kind, Reply};
 use crate::relay::Relay;
-use crate::sync::race;
+use crate::sync::{BoxFuture, race, spawn};
 use crate::{Server, SetupError};
 
 impl Server {
@@ -81,9 +81,9 @@ async fn serve(
     let writer = Writer::new(output);
     let reader = Reader::new(Lines::new(input, core.limits.message_size));
     let channel = Arc::new(Channel::local(core, writer.outbox.clone()));
-    background.spawn(
-        channel.session.clone().forward_changes(channel.core.handle.clone(), writer.outbox.clone()),
-    );
+    let (handle, outbox) = (channel.core.handle.clone(), writer.outbox.clone());
+    let changes: BoxFuture<()> = Box::pin(channel.session.clone().forward_changes(handle, outbox));
+    background.spawn(changes);
     let connection = Arc::new(Connection {
         channel,
         writer,
@@ -92,13 +92,10 @@ async fn serve(
     });
     let _stop = Stop(&connection);
 
-    let spawn = |name: &str, work: Box<dyn FnOnce(Arc<Connection>) + Send>| {
-        let connection = connection.clone();
-        let started = thread::Builder::new().name(name.into()).spawn(move || work(connection));
-        started.map_err(|error| SetupError(format!("cannot start a thread: {error}")))
-    };
-    spawn("mcp-supervisor", Box::new(|connection| connection.supervise(reader)))?;
-    spawn("mcp-writer", Box::new(|connection| connection.writer.run()))?;
+    let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), connection.clone());
+    (connection.start_reading(reader))
+        .and_then(|()| spawn(thread, Box::new(move || shared.writer.run())))
+        .map_err(|error| SetupError(format!("cannot start a thread: {error}")))?;
 
     let written = async {
         connection.writer.done().await;

@@ -1,5 +1,6 @@
 //! Reads lines and serves them, in place for as long as that is quick.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ const WARNINGS: u32 = 20;
 pub(super) struct Connection {
     pub(super) channel: Arc<Channel>,
     pub(super) writer: Writer,
-    pub(super) relay: Relay<Box<Reader>>,
+    pub(super) relay: Arc<Relay<Box<Reader>>>,
     pub(super) runtime: Handle,
 }
 
@@ -47,14 +48,10 @@ impl Reader {
 }
 
 impl Connection {
-    /// Starts a reading thread, and another whenever that one is held up. It needs a thread.
-    pub(super) fn supervise(self: &Arc<Self>, first: Box<Reader>) {
+    /// Starts a reading thread, and another whenever that one is held up.
+    pub(super) fn start_reading(self: &Arc<Self>, first: Box<Reader>) -> io::Result<()> {
         let connection = self.clone();
-        self.relay.supervise(
-            first,
-            move |reader| connection.read(reader),
-            |reader| reader.hurried = true,
-        );
+        self.relay.start(first, move |reader| connection.read(reader), |it| it.hurried = true)
     }
 
     /// Serves lines until the input ends or, giving `None`, until another thread takes over.

@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll};
+use std::thread;
 use std::time::Duration;
 
 use tokio::sync::watch;
 
 use crate::outbox::Outbox;
-use crate::sync::lock;
+use crate::sync::{lock, thread_waker};
 
 /// A buffer that one huge reply has grown beyond this is given back.
 const KEPT_SIZE: usize = 1 << 20;
@@ -102,7 +102,7 @@ impl Writer {
 
     /// Writes what tasks and handlers queue, until the outbox is closed. It needs a thread.
     pub(super) fn run(&self) {
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let waker = thread_waker();
         loop {
             match self.outbox.poll_lines(&mut Context::from_waker(&waker)) {
                 Poll::Ready(true) => self.flush(),
@@ -131,13 +131,5 @@ impl Writer {
 
     pub(super) async fn done(&self) {
         let _ = self.done.subscribe().wait_for(|done| *done).await;
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

@@ -8,7 +8,6 @@ mod toml;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode, Stdio};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -22,6 +21,8 @@ use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, items, members, plain, say, wrap};
 use super::{ENV, Outcome, flag, option, value, values};
 use crate::server::Identity;
+use crate::sync::spawn;
+use tokio::sync::oneshot;
 
 const HOST: &str = "<HOST>";
 const USER: &str = "--user";
@@ -325,8 +326,9 @@ impl Entry {
         let failed = |error| format!("cannot run {}: {error}", self.command);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(failed)?;
-        let (log, (sender, said)) = (child.stderr.take(), mpsc::channel());
-        thread::spawn(move || sender.send(log.and_then(|log| io::read_to_string(log).ok())));
+        let (log, (sender, mut said)) = (child.stderr.take(), oneshot::channel());
+        let read = move || drop(sender.send(log.and_then(|log| io::read_to_string(log).ok())));
+        spawn(thread::Builder::new(), Box::new(read)).map_err(failed)?;
         let start = Instant::now();
         while child.try_wait().map_err(failed)?.is_none() {
             if start.elapsed() > PATIENCE {
@@ -338,7 +340,12 @@ impl Entry {
         if child.wait().map_err(failed)?.success() {
             return Ok(());
         }
-        let said = said.recv_timeout(PATIENCE).ok().flatten().unwrap_or_default();
+        // A process that it started may be keeping the stream open.
+        let ended = Instant::now();
+        while said.is_empty() && ended.elapsed() < PATIENCE {
+            thread::sleep(Duration::from_millis(5));
+        }
+        let said = said.try_recv().ok().flatten().unwrap_or_default();
         let said = wrap(said.trim(), 2);
         let is_complete = references.is_empty() && self.passed.is_empty();
         if is_complete && ["env_vars", "envFile", "cwd"].iter().all(|key| entry.get(key).is_none())

@@ -3,37 +3,14 @@
 //! The cursor reads only the punctuation of objects and arrays. Values are serde_json's work.
 
 use std::borrow::Cow;
-use std::fmt;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 
-/// Why text could not be read as JSON.
-#[derive(Debug)]
-pub(crate) enum Malformed {
-    Expected(&'static str),
-    Value(serde_json::Error),
-    TooDeep,
-}
-
-impl fmt::Display for Malformed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Expected(what) => write!(f, "expected {what}"),
-            Self::Value(error) => f.write_str(&cause(error)),
-            Self::TooDeep => {
-                f.write_str("nested deeper than the server's limit, `Limits::nesting`")
-            }
-        }
-    }
-}
-
-/// An error's message without its position, which counts from the value and would mislead.
-pub(crate) fn cause(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    message.strip_suffix(&position).unwrap_or(&message).to_owned()
-}
+use super::Malformed;
+use super::extent::{
+    UNCLOSED_STRING, container_length, is_in_word, plain_string_length, string_length,
+};
 
 /// A position in JSON text. Copy it to come back to that position.
 #[derive(Clone, Copy)]
@@ -87,51 +64,25 @@ impl<'a> Cursor<'a> {
             && text.starts_with(['{', '['])
             && memchr::memchr2_iter(b'{', b'[', text.as_bytes()).nth(self.levels_left).is_some()
         {
-            start.pass()?;
+            start.skip()?;
         }
         Ok(text)
     }
 
-    /// Returns the text of the next value. It checks the nesting, but not how scalars are spelt,
-    /// so it suits text that serde_json has read or is about to read.
+    /// Returns the text of the next value. It checks the nesting and little else, so it suits text
+    /// that serde_json has read or is about to read.
     pub(crate) fn skip(&mut self) -> Result<&'a str, Malformed> {
-        self.peek();
-        let start = self.at;
-        self.pass()?;
-        Ok(&self.text[start..self.at])
-    }
-
-    #[inline(always)]
-    fn pass(&mut self) -> Result<(), Malformed> {
-        match self.peek() {
-            Some(b'{' | b'[') => self.pass_container(),
-            Some(b'"') => self.pass_string(),
-            _ => {
-                let length = self.bytes().iter().take_while(|&&byte| is_in_word(byte)).count();
-                self.at += length;
-                if length > 0 { Ok(()) } else { Err(Malformed::Expected("a value")) }
-            }
-        }
-    }
-
-    fn pass_container(&mut self) -> Result<(), Malformed> {
-        if self.peek() == Some(b'[') {
-            return self.array(Self::pass);
-        }
-        self.members(|cursor| {
-            cursor.pass_string()?;
-            cursor.colon()?;
-            cursor.pass()
-        })
-    }
-
-    #[inline(always)]
-    fn pass_string(&mut self) -> Result<(), Malformed> {
-        if self.peek() != Some(b'"') {
-            return Err(Malformed::Expected("a string"));
-        }
-        self.at += string_length(self.bytes()).ok_or(Malformed::Expected("a closing quote"))?;
-        Ok(())
+        let (first, bytes) = (self.peek(), self.bytes());
+        let length = match first {
+            Some(b'{' | b'[') => container_length(bytes, self.levels_left)?,
+            Some(b'"') => string_length(bytes).ok_or(UNCLOSED_STRING)?,
+            _ => match bytes.iter().take_while(|&&byte| is_in_word(byte)).count() {
+                0 => return Err(Malformed::Expected("a value")),
+                length => length,
+            },
+        };
+        self.at += length;
+        Ok(&self.text[self.at - length..self.at])
     }
 
     /// Skips the next value if `measure` can tell its length from the bytes that start with it.
@@ -177,16 +128,11 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(crate) fn key(&mut self) -> Result<Cow<'a, str>, Malformed> {
         let key = self.string()?;
-        self.colon()?;
+        self.expect(b':', "`:` after a key")?;
         Ok(key)
     }
 
-    #[inline]
-    fn colon(&mut self) -> Result<(), Malformed> {
-        self.expect(b':', "`:` after a key")
-    }
-
-    /// Reads a key and its colon if they are exactly `"name":`. `name` must be [plain](is_plain).
+    /// Reads a key and its colon if they are exactly `"name":`. `name` must be [plain](super::is_plain).
     #[inline(always)]
     pub(crate) fn eat_key(&mut self, name: &str) -> bool {
         let found = matches!(
@@ -272,61 +218,4 @@ impl<'a> Cursor<'a> {
     fn expect(&mut self, punctuation: u8, what: &'static str) -> Result<(), Malformed> {
         if self.eat(punctuation) { Ok(()) } else { Err(Malformed::Expected(what)) }
     }
-}
-
-/// Where the first quote, backslash or control character is. Keys are too short for `memchr` to pay
-/// off, so this looks at eight bytes at a time.
-#[inline]
-fn first_special(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, &word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(word);
-        // Sets the top bit of the first byte that is under `bound`, and of none before it.
-        let under = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
-        let equal = |byte: u8| under(word ^ (ONES * u64::from(byte)), 1);
-        let found = (equal(b'"') | equal(b'\\') | under(word, 0x20)) & (ONES << 7);
-        if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
-        }
-    }
-    let in_tail = tail.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
-    in_tail.map(|at| words.len() * 8 + at)
-}
-
-/// Whether text stands for itself in a JSON string.
-pub(crate) fn is_plain(text: &str) -> bool {
-    first_special(text.as_bytes()).is_none()
-}
-
-/// The length of the string that opens `bytes`, with its quotes, if it has no escape.
-#[inline]
-fn plain_string_length(bytes: &[u8]) -> Option<usize> {
-    let end = 1 + first_special(&bytes[1..])?;
-    (bytes[end] == b'"').then_some(end + 1)
-}
-
-/// The length of the string that opens `bytes`, with its quotes.
-#[inline]
-pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
-    let mut at = 1;
-    loop {
-        at += first_special(bytes.get(at..)?)?;
-        match bytes[at] {
-            b'"' => return Some(at + 1),
-            b'\\' => at += 2,
-            _ => at += 1,
-        }
-    }
-}
-
-/// Whether a byte can be part of a number, `true`, `false` or `null`.
-#[inline]
-pub(crate) fn is_in_word(byte: u8) -> bool {
-    matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'E' | b'+' | b'-' | b'.')
-}
-
-/// Appends one of the runtime's own values, all of which serialize, as JSON.
-pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    serde_json::to_writer(out, value).expect("the runtime's own values serialize");
 }

@@ -1,0 +1,81 @@
+//! JSON as text: reading it in place, and writing it.
+
+mod cursor;
+mod extent;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::cursor::Cursor;
+pub(crate) use self::extent::{is_in_word, is_plain, string_length};
+
+/// Why text could not be read as JSON.
+#[derive(Debug)]
+pub(crate) enum Malformed {
+    Expected(&'static str),
+    Value(serde_json::Error),
+    TooDeep,
+}
+
+impl fmt::Display for Malformed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Expected(what) => write!(f, "expected {what}"),
+            Self::Value(error) => f.write_str(&cause(error)),
+            Self::TooDeep => {
+                f.write_str("nested deeper than the server's limit, `Limits::nesting`")
+            }
+        }
+    }
+}
+
+/// An error's message without its position, which counts from the value and would mislead.
+pub(crate) fn cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    message.strip_suffix(&position).unwrap_or(&message).to_owned()
+}
+
+/// The members of valid JSON, if it is an object, with their values as text.
+pub(crate) fn members(json: &str) -> Option<Vec<(Cow<'_, str>, &str)>> {
+    let mut members = Vec::new();
+    let mut cursor = Cursor::new(json, usize::MAX);
+    cursor.object(|key, cursor| cursor.skip().map(|value| members.push((key, value)))).ok()?;
+    cursor.end().ok().map(|()| members)
+}
+
+/// The next value in a form that does not depend on key order, spacing or escapes.
+pub(crate) fn canonical(
+    cursor: &mut Cursor<'_>,
+    spell_number: fn(&str) -> String,
+) -> Result<String, Malformed> {
+    let mut parts = Vec::new();
+    Ok(match cursor.peek() {
+        Some(b'{') => {
+            cursor.object(|key, cursor| {
+                canonical(cursor, spell_number).map(|value| parts.push(format!("{key:?}:{value}")))
+            })?;
+            parts.sort_unstable();
+            format!("{{{}}}", parts.join(","))
+        }
+        Some(b'[') => {
+            cursor.array(|cursor| canonical(cursor, spell_number).map(|item| parts.push(item)))?;
+            format!("[{}]", parts.join(","))
+        }
+        Some(b'"') => format!("{:?}", cursor.string()?),
+        Some(b't' | b'f' | b'n') => cursor.skip()?.into(),
+        _ => spell_number(cursor.skip()?),
+    })
+}
+
+/// Reads a whole document. Going by way of text spares the binary a second copy of the parser.
+pub(crate) fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
+    serde_json::from_str(str::from_utf8(bytes).ok()?).ok()
+}
+
+/// Appends one of the runtime's own values, all of which serialize, as JSON.
+pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("the runtime's own values serialize");
+}
