@@ -4,9 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::dispatch::{Failure, Kind};
+use crate::json::object;
 use crate::{Context, Inject, Result};
 
 /// Who is calling, as their credentials prove. A handler takes it as `&Caller`.
@@ -160,7 +161,7 @@ impl Access {
         let message =
             format!("This needs credentials with these scopes: {}.", self.scopes.join(", "));
         Err(Failure::new(Kind::InsufficientScope, message)
-            .with_data(json!({"requiredScopes": self.scopes})))
+            .with_data(object! {"requiredScopes": self.scopes}))
     }
 
     pub(crate) fn admits(&self, caller: Option<&Caller>) -> bool {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use crate::arguments::UnknownKeys;
+use crate::json::object;
 use crate::middleware::{Layer, Middleware, layer};
 use crate::revision::{Feature, Object};
 use crate::seal::Sealer;
@@ -215,7 +216,7 @@ impl Server {
         let Identity { name, version, .. } = &self.identity;
         let core = Core {
             // Sent with every result, so it leaves out the icons, which can be large.
-            signature: serde_json::json!({"name": name, "version": version}).to_string(),
+            signature: object! {"name": name, "version": version}.to_string(),
             sealer: Sealer::from_environment().map_err(SetupError)?,
             handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
             stream_slots: Slots::new(self.limits.streams, "streams"),

@@ -3,11 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use schemars::SchemaGenerator;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::contract::{Contract, Supplied};
 use super::walk::Subject;
 use super::{Mirrored, Parameter, UnknownKeys};
+use crate::json::object;
 use crate::schema::graph::{Form, Graph, Keywords, Kind, Node, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
 use crate::schema::{document, headers};
@@ -231,8 +232,8 @@ impl Slot {
         let keys = root.properties().map(|property| property.name.clone()).collect();
         let open = root.objects().any(|object| object.others().next().is_some());
         let part = match (parameter.absent)() {
-            _ if own == true => json!({"additionalProperties": true}),
-            Some(_) => json!({"anyOf": [own, {}]}),
+            _ if own == true => object! {"additionalProperties": true},
+            Some(_) => object! {"anyOf": [own, object! {}]},
             None => own,
         };
         Ok((Self { parameter, keys, open, plain: false }, part))
@@ -250,7 +251,7 @@ fn narrowed(own: Value, mut keywords: Keywords) -> Value {
 
 /// Lets through the keys that a supplied schema lists and no parameter takes.
 fn untaken(supplied: &Graph, slots: &[Slot]) -> Value {
-    let mut part = json!({"properties": {}});
+    let mut part = object! {"properties": object! {}};
     if slots.is_empty() {
         part["additionalProperties"] = true.into();
     }

@@ -14,6 +14,7 @@ use super::options::{Given, Use, is_path, unicode, words};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, wrap};
 use super::{ENV, Outcome, option, value, values};
+use crate::json::object;
 use crate::local::connection::Connection;
 use crate::server::Identity;
 
@@ -48,7 +49,7 @@ pub(super) fn run(
     terminal: &mut Terminal,
 ) -> Outcome {
     let summary = |tool: &Value| {
-        let mut summary = json!({"name": tool["name"]});
+        let mut summary = object! {"name": tool["name"]};
         if let Some(text) = tool["description"].as_str() {
             summary["description"] = text.split("\n\n").next().into();
         }
@@ -84,20 +85,20 @@ pub(super) fn run(
     let mut settings = Map::new();
     let (args, env) =
         (arguments(given, matches, &mut settings)?, environment(matches, &mut settings)?);
-    let launch = json!({"command": format!("${{__dirname}}/{program}"), "args": args, "env": env});
+    let launch = object! {"command": format!("${{__dirname}}/{program}"), "args": args, "env": env};
     let manifest = connection.profile.revision.object().set("manifest_version", "0.3");
     let manifest = manifest
         .set("name", name)
         .set("display_name", &server.title)
         .set("version", version)
         .set("description", description)
-        .set("author", json!({"name": publisher}))
-        .set("repository", source.map(|url| json!({"type": "git", "url": url})))
+        .set("author", object! {"name": publisher})
+        .set("repository", source.map(|url| object! {"type": "git", "url": url}))
         .set("license", package("LICENSE"))
-        .set("server", json!({"type": "binary", "entry_point": program, "mcp_config": launch}))
+        .set("server", object! {"type": "binary", "entry_point": program, "mcp_config": launch})
         .set("tools", tools)
         .set("tools_generated", connection.core.has_lent_handle)
-        .set("compatibility", json!({"platforms": [platform]}))
+        .set("compatibility", object! {"platforms": [platform]})
         .set("privacy_policies", (!policies.is_empty()).then_some(policies))
         .set("user_config", &settings)
         .into_value();
@@ -191,7 +192,7 @@ fn arguments(
 }
 
 fn environment(matches: &ArgMatches, settings: &mut Map<String, Value>) -> Outcome<Value> {
-    let mut env = json!({});
+    let mut env = object! {};
     for given in values(matches, ENV) {
         let (key, value) = variable(given)?;
         env[key] = json!(match value {
@@ -219,7 +220,7 @@ fn help(option: &Arg) -> String {
 }
 
 fn setting(title: &str, help: &str, is_secret: bool) -> Value {
-    json!({"type": "string", "title": title, "description": help, "required": true, "sensitive": is_secret})
+    object! {"type": "string", "title": title, "description": help, "required": true, "sensitive": is_secret}
 }
 
 fn literal(name: &str, value: &str) -> Outcome<()> {
@@ -291,19 +292,19 @@ fn listing(
     });
     let checksum: String =
         Sha256::digest(archive).iter().map(|byte| format!("{byte:02x}")).collect();
-    packages.push(json!({
+    packages.push(object! {
         "registryType": "mcpb",
         "identifier": url,
         "version": version,
         "fileSha256": checksum,
-        "transport": {"type": "stdio"},
-    }));
+        "transport": object! {"type": "stdio"},
+    });
     let fields = [
         ("$schema", json!(REGISTRY_SCHEMA)),
         ("name", json!(name)),
         ("description", json!(description)),
         ("version", json!(version)),
-        ("repository", json!({"url": source, "source": forge})),
+        ("repository", object! {"url": source, "source": forge}),
         ("packages", json!(packages)),
     ];
     listing.extend(fields.map(|(key, value)| (key.to_owned(), value)));

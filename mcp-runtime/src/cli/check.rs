@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::terminal::{Terminal, count, items, members, plain, wrap};
 use super::{JSON, Outcome, flag, list};
+use crate::json::object;
 use crate::local::connection::Connection;
 
 const STRICT: &str = "--strict";
@@ -58,7 +59,7 @@ pub(super) fn run(
     let size = |value: &Value| value.to_string().len();
     let bytes = size(&listings["tools"]);
     let report = if matches.get_flag(JSON) {
-        format!("{:#}", json!({"findings": findings.all, "tools": tools.len(), "bytes": bytes}))
+        format!("{:#}", object! {"findings": findings.all, "tools": tools.len(), "bytes": bytes})
     } else {
         let mut lines = Vec::new();
         for finding in &findings.all {
@@ -89,12 +90,12 @@ pub(super) fn run(
 impl Findings {
     /// Some host refuses it.
     fn error(&mut self, problem: String) {
-        self.all.push(json!({"level": "error", "item": self.item, "problem": problem}));
+        self.all.push(object! {"level": "error", "item": self.item, "problem": problem});
     }
 
     /// It works, but less well.
     fn warning(&mut self, problem: String) {
-        self.all.push(json!({"level": "warning", "item": self.item, "problem": problem}));
+        self.all.push(object! {"level": "warning", "item": self.item, "problem": problem});
     }
 
     fn server(&mut self, name: &str, instructions: Option<&str>, tools: usize) {

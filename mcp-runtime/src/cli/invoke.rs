@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::terminal::{Terminal, count, items, plain, say};
 use super::{JSON, Outcome, flag, option, revision, value, values};
+use crate::json::object;
 use crate::local::connection::{Connection, named, parse};
 use crate::local::response::Response;
 use crate::local::response::{binary, content};
@@ -28,17 +29,19 @@ pub(super) fn commands() -> [Command; 3] {
             revision(),
         ])
     };
-    let arguments = [
-        Arg::new(PAIRS).value_name("KEY=VALUE").num_args(0..).help(
-            "An argument. Repeat a key for a list. KEY:=JSON gives any JSON, and KEY@FILE a \
+    let arguments = || {
+        [
+            Arg::new(PAIRS).value_name("KEY=VALUE").num_args(0..).help(
+                "An argument. Repeat a key for a list. KEY:=JSON gives any JSON, and KEY@FILE a \
              file's text",
-        ),
-        option(ARGS, "JSON", "The arguments as a JSON object, or @FILE, or - for stdin"),
-    ];
+            ),
+            option(ARGS, "JSON", "The arguments as a JSON object, or @FILE, or - for stdin"),
+        ]
+    };
     [
-        command("call", "Call a tool", "TOOL", "The tool's name").args(&arguments),
+        command("call", "Call a tool", "TOOL", "The tool's name").args(arguments()),
         command("read", "Read a resource", "URI", "The resource's URI"),
-        command("prompt", "Get a prompt's messages", "NAME", "The prompt's name").args(&arguments),
+        command("prompt", "Get a prompt's messages", "NAME", "The prompt's name").args(arguments()),
     ]
 }
 
@@ -60,7 +63,7 @@ pub(super) fn run(
         "prompt" => {
             ("prompts/get", named(subject, &arguments(matches, &Value::Null, most, terminal)?))
         }
-        _ => ("resources/read", json!({"uri": subject}).to_string()),
+        _ => ("resources/read", object! {"uri": subject}.to_string()),
     };
     let verdict = connection.request(method, &params, terminal);
     terminal.clear_progress();

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::terminal::{Terminal, items, members, plain, wrap};
 use super::{JSON, Outcome, flag, revision};
+use crate::json::object;
 use crate::local::connection::Connection;
 
 const SECTIONS: [(&str, &str); 4] = [
@@ -68,7 +69,7 @@ fn describe(entry: &Value, lines: &mut Vec<String>) {
     lines.extend(summary.map(|summary| wrap(summary, 4)));
     fields(&entry["inputSchema"], 4, lines);
     for argument in items(&entry["arguments"]) {
-        let schema = json!({"type": "string", "description": argument["description"]});
+        let schema = object! {"type": "string", "description": argument["description"]};
         field(&plain(&argument["name"]), &schema, argument["required"] == true, 4, lines);
     }
 }

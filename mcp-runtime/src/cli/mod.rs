@@ -158,10 +158,12 @@ fn command(server: &Server, options: &Options) -> Outcome<Command> {
 }
 
 /// An option of ours. Its id has the dashes, so that it cannot be a field of the author's options.
+#[inline(never)]
 fn option(id: &'static str, value: &'static str, help: &'static str) -> Arg {
     Arg::new(id).long(id.trim_start_matches('-')).value_name(value).help(help)
 }
 
+#[inline(never)]
 fn flag(id: &'static str, help: &'static str) -> Arg {
     Arg::new(id).long(id.trim_start_matches('-')).action(ArgAction::SetTrue).help(help)
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::Outcome;
 use super::list::shape;
 use super::terminal::{Terminal, items, members, plain, say, wrap};
+use crate::json::object;
 use crate::local::connection::{parse, sampled};
 use crate::schema::Supplied;
 
@@ -28,10 +29,10 @@ pub(super) fn ask(terminal: &mut Terminal, method: &str, params: &Value) -> Outc
                 return fill_in(terminal, &params["requestedSchema"]);
             };
             say(&format!("  {url}"));
-            let field = json!({"type": "boolean", "title": "Will you open it?", "default": false});
-            let answer = fill_in(terminal, &json!({"properties": {"open": field}}))?;
+            let field = object! {"type": "boolean", "title": "Will you open it?", "default": false};
+            let answer = fill_in(terminal, &object! {"properties": object! {"open": field}})?;
             let is_no = answer["content"]["open"] == false;
-            Ok(json!({"action": if is_no { json!("decline") } else { answer["action"].clone() }}))
+            Ok(object! {"action": if is_no { json!("decline") } else { answer["action"].clone() }})
         }
     }
 }
@@ -44,17 +45,17 @@ fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
     }
     let dismiss = || {
         say("The input ended, so the question is dismissed.");
-        Ok(json!({"action": "cancel"}))
+        Ok(object! {"action": "cancel"})
     };
     if fields.is_empty() {
         // Even a form with nothing to fill in is not accepted unasked.
-        let field = json!({"type": "boolean", "title": "Accept?", "default": false});
-        let answer = fill_in(terminal, &json!({"properties": {"accept": field}}))?;
+        let field = object! {"type": "boolean", "title": "Accept?", "default": false};
+        let answer = fill_in(terminal, &object! {"properties": object! {"accept": field}})?;
         let is_yes = answer["content"]["accept"] == true;
         return Ok(if is_yes {
-            json!({"action": "accept", "content": {}})
+            object! {"action": "accept", "content": object! {}}
         } else {
-            json!({"action": "cancel"})
+            object! {"action": "cancel"}
         });
     }
     for (name, field) in fields {
@@ -73,7 +74,7 @@ fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
         let value = loop {
             let Some(line) = terminal.read_line(&prompt) else { return dismiss() };
             match (line.trim(), field.get("default")) {
-                (DECLINE, _) => return Ok(json!({"action": "decline"})),
+                (DECLINE, _) => return Ok(object! {"action": "decline"}),
                 ("", default) if default.is_some() || !is_required => break default.cloned(),
                 _ => {}
             }
@@ -86,7 +87,7 @@ fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
         };
         content.extend(value.map(|value| (name.clone(), value)));
     }
-    Ok(json!({"action": "accept", "content": content}))
+    Ok(object! {"action": "accept", "content": content})
 }
 
 /// Reads a line as the field's type, by the rules that arguments follow.
@@ -99,9 +100,9 @@ fn convert(name: &str, field: &Value, line: &str) -> Outcome<Value> {
         _ => json!(line),
     };
     // The server checks the answer too, so a schema that cannot be enforced here is left to it.
-    let schema = Supplied::new(&json!({"type": "object", "properties": {name: field}}));
+    let schema = Supplied::new(&object! {"type": "object", "properties": object! {name: field}});
     let Ok(schema) = schema else { return Ok(value) };
-    let converted = schema.convert_arguments(&json!({name: value}).to_string());
+    let converted = schema.convert_arguments(&object! {name: value}.to_string());
     Ok(parse::<Value>(&converted.map_err(|problems| problems.to_string())?)?[name].take())
 }
 
@@ -113,5 +114,5 @@ fn roots() -> Outcome<Value> {
         std::env::current_dir().map_err(|error| format!("no working directory: {error}"))?;
     let path = super::options::unicode(folder.into())?.replace(std::path::MAIN_SEPARATOR, "/");
     let uri = format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED));
-    Ok(json!({"roots": [{"uri": uri}]}))
+    Ok(object! {"roots": [object! {"uri": uri}]})
 }

@@ -1,10 +1,11 @@
 //! Who is calling, and what they can do.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::Revision;
 use crate::dispatch::meta_keys;
 use crate::error::excerpt;
+use crate::json::object;
 use crate::revision::Feature;
 
 /// The program that is calling. It describes itself, so base no security decision on this.
@@ -63,12 +64,13 @@ impl Client {
     /// The client as an `initialize` would describe it, for a session's token to carry.
     #[cfg(feature = "http")]
     pub(crate) fn to_handshake(&self) -> Value {
-        let mut declared = json!({});
+        let mut declared = object! {};
         for capability in &self.capabilities {
             let (name, mode) = capability.path();
-            declared[name][mode.unwrap_or("any")] = json!({});
+            declared[name][mode.unwrap_or("any")] = object! {};
         }
-        json!([self.revision, {"name": self.name, "version": self.version}, declared])
+        let info = object! {"name": self.name, "version": self.version};
+        Value::Array(vec![self.revision.as_str().into(), info, declared])
     }
 
     #[cfg(feature = "http")]
@@ -101,8 +103,8 @@ impl Capability {
     /// How a client would declare it.
     pub(crate) fn declaration(self) -> Value {
         match self.path() {
-            (name, Some(mode)) => json!({name: {mode: {}}}),
-            (name, None) => json!({name: {}}),
+            (name, Some(mode)) => object! {name: object! {mode: object! {}}},
+            (name, None) => object! {name: object! {}},
         }
     }
 

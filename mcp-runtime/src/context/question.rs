@@ -6,11 +6,12 @@ use std::task::{self, Poll};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::{Capability, Context};
 use crate::arguments::{Signature, UnknownKeys};
+use crate::json::object;
 use crate::revision::Feature;
 use crate::sync::{BoxFuture, lock};
 use crate::{Arg, Error, PromptOutput, Result, json, schema, seal, wire};
@@ -76,7 +77,7 @@ impl Inquiry {
 
     /// As an entry of `inputRequests`.
     pub(super) fn to_request(&self) -> Value {
-        json!({"method": self.method(), "params": self.params})
+        object! {"method": self.method(), "params": self.params}
     }
 
     fn method(&self) -> &'static str {
@@ -140,9 +141,8 @@ impl Context {
     /// ```
     pub fn confirm(&self, message: impl Into<String>) -> Question<bool> {
         // A field to tick, because some hosts accept a form that has none without showing it.
-        let field = json!({"type": "boolean", "title": "Yes, go ahead", "default": false});
-        let form =
-            json!({"type": "object", "properties": {"confirm": field}, "required": ["confirm"]});
+        let field = object! {"type": "boolean", "title": "Yes, go ahead", "default": false};
+        let form = object! {"type": "object", "properties": object! {"confirm": field}, "required": ["confirm"]};
         let is_yes = |content: &str| Ok(parse::<Value>(content)?["confirm"] == true);
         self.question(self.form(message.into(), Ok(form)), move |json| {
             Ok(elicited(json, is_yes)? == Answer::Accepted(true))
@@ -215,7 +215,7 @@ impl Context {
         struct Listed {
             roots: Vec<Root>,
         }
-        self.question(Ok(Inquiry::new(Capability::Roots, json!({}))), |json| {
+        self.question(Ok(Inquiry::new(Capability::Roots, object! {})), |json| {
             Ok(parse::<Listed>(json)?.roots)
         })
     }

@@ -1,7 +1,7 @@
 //! Questions from 2026-07-28: the handler runs once a round, and what it has learnt so far travels
 //! with the client in a sealed `requestState`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -17,7 +17,7 @@ use crate::sync::lock;
 use crate::{Result, json, schema, seal};
 
 /// Clients' results by question key, as JSON.
-type Responses = BTreeMap<String, Box<RawValue>>;
+type Responses = HashMap<String, Box<RawValue>>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rounds {
@@ -27,7 +27,7 @@ pub(crate) struct Rounds {
     keys_made: u32,
     records: Vec<Record>,
     /// The results of finished `once` steps.
-    steps: BTreeMap<String, Box<RawValue>>,
+    steps: HashMap<String, Box<RawValue>>,
     /// Whether it came in sealed state, which proves that there was an earlier round.
     #[serde(skip)]
     is_later: bool,

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::calls::find;
@@ -12,6 +11,7 @@ use super::running::Job;
 use super::{Dispatched, Request};
 use crate::error::excerpt;
 use crate::item::Ready;
+use crate::json::object;
 use crate::sync::may_block;
 use crate::{Context, Revision, uri};
 
@@ -28,12 +28,10 @@ struct Completion<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(tag = "type")]
-enum Reference {
-    #[serde(rename = "ref/prompt")]
-    Prompt { name: String },
-    #[serde(rename = "ref/resource")]
-    Resource { uri: String },
+struct Reference {
+    r#type: String,
+    name: Option<String>,
+    uri: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -53,9 +51,9 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
         request.params.parse()?;
     let caller = request.channel.caller();
     let catalog = request.core().handle.catalog();
-    let item: Arc<dyn Ready> = match item {
-        Reference::Prompt { name } => find("prompt", &catalog.prompts, &name, caller)?,
-        Reference::Resource { uri } => {
+    let item: Arc<dyn Ready> = match (item.r#type.as_str(), item.name, item.uri) {
+        ("ref/prompt", Some(name), _) => find("prompt", &catalog.prompts, &name, caller)?,
+        ("ref/resource", _, Some(uri)) => {
             let key = uri::normalize(&uri);
             let shelf = if catalog.resources.get(&key).is_some() {
                 &catalog.resources
@@ -63,6 +61,10 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
                 &catalog.templates
             };
             find("resource template", shelf, &key, caller)?
+        }
+        _ => {
+            let needs = "the type `ref/prompt` and a `name`, or `ref/resource` and a `uri`";
+            return Err(Failure::invalid_params(format!("`ref` needs {needs}.")));
         }
     };
     drop(catalog);
@@ -97,6 +99,6 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
 fn suggestions(revision: Revision, mut values: Vec<String>) -> Body {
     let total = values.len();
     values.truncate(MOST_VALUES);
-    let completion = json!({"values": values, "total": total, "hasMore": total > MOST_VALUES});
+    let completion = object! {"values": values, "total": total, "hasMore": total > MOST_VALUES};
     Body::Object(revision.object().set("completion", completion))
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::reply::{Failure, Kind};
 use super::running::Slot;
 use crate::arguments::UnknownKeys;
 use crate::error::excerpt;
 use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
+use crate::json::object;
 use crate::sync::{can_block, on_pool, race};
 use crate::{Arguments, CallKind, Context, Error, Output, Result, Revision, json};
 
@@ -166,5 +167,5 @@ pub(super) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> F
         Kind::ResourceNotFound(revision),
         format!("Resource not found: {}{cause}", excerpt(uri)),
     )
-    .with_data(json!({"uri": uri}))
+    .with_data(object! {"uri": uri})
 }

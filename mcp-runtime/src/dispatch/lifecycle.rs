@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::reply::{Body, Failure};
 use super::{Dispatched, Request};
+use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::server::Core;
 use crate::{Client, Level, Revision};
@@ -60,31 +61,31 @@ fn introduce(core: &Core, revision: Revision) -> Object {
     // Whoever holds a handle may add any kind of item later.
     let offers =
         |is_empty: bool, detail: Value| (core.has_lent_handle || !is_empty).then_some(detail);
-    let lists = json!({"listChanged": changes});
+    let lists = object! {"listChanged": changes};
     let no_resources = catalog.resources.is_empty() && catalog.templates.is_empty();
     let nothing_to_complete = catalog.prompts.is_empty() && catalog.templates.is_empty();
     let has_apps = catalog.tools.values().any(|ready| ready.tool.ui.is_some());
     let extensions =
-        revision.object().set("io.modelcontextprotocol/ui", has_apps.then(|| json!({})));
+        revision.object().set("io.modelcontextprotocol/ui", has_apps.then(|| object! {}));
     #[cfg(feature = "tasks")]
     let extensions = extensions.set(
         crate::tasks::EXTENSION,
-        catalog.tools.values().any(|ready| ready.tool.task.is_some()).then(|| json!({})),
+        catalog.tools.values().any(|ready| ready.tool.task.is_some()).then(|| object! {}),
     );
     let capabilities = revision
         .object()
         .set("tools", offers(catalog.tools.is_empty(), lists.clone()))
         .set(
             "resources",
-            offers(no_resources, json!({"listChanged": changes, "subscribe": changes})),
+            offers(no_resources, object! {"listChanged": changes, "subscribe": changes}),
         )
         .set("prompts", offers(catalog.prompts.is_empty(), lists))
         .set_if(
             Feature::CompletionsCapability,
             "completions",
-            offers(nothing_to_complete, json!({})),
+            offers(nothing_to_complete, object! {}),
         )
-        .set("logging", changes.then(|| json!({})))
+        .set("logging", changes.then(|| object! {}))
         .set_if(Feature::Stateless, "extensions", extensions.unless_empty());
     revision.object().set("capabilities", capabilities).set("instructions", &core.instructions)
 }

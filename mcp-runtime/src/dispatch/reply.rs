@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::meta_keys;
 use super::running::InFlight;
 use crate::catalog::Listing;
 use crate::item::Ready;
+use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::server::Core;
 use crate::wire::{self, close, key, list_member, member, raw_member};
@@ -100,14 +101,14 @@ impl Failure {
     pub(crate) fn unsupported_version(requested: &str) -> Self {
         let requested = crate::error::excerpt(requested);
         Self::new(Kind::UnsupportedVersion, format!("Unsupported protocol version `{requested}`."))
-            .with_data(json!({"supported": Revision::ALL, "requested": requested}))
+            .with_data(object! {"supported": Revision::ALL, "requested": requested})
     }
 
     /// A handler's error, as a protocol error.
     pub(crate) fn from_handler(error: Error, revision: Revision) -> Self {
         match error.missing.filter(|_| revision.has(Feature::Stateless)) {
             Some(capability) => Self::new(Kind::MissingCapability, error.message())
-                .with_data(json!({"requiredCapabilities": capability.declaration()})),
+                .with_data(object! {"requiredCapabilities": capability.declaration()}),
             None => match error.failure {
                 Some(failure) => *failure,
                 None => Self::new(Kind::Internal, error.message()),

@@ -1,6 +1,6 @@
 //! Seals and opens `requestState`, bound to the call that it belongs to.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
@@ -66,8 +66,8 @@ impl Subject {
 }
 
 /// Reads `inputResponses`.
-pub(super) fn responses(json: &str) -> Result<BTreeMap<String, Box<RawValue>>, Failure> {
-    let responses: BTreeMap<String, Box<RawValue>> = parse("inputResponses", json)?;
+pub(super) fn responses(json: &str) -> Result<HashMap<String, Box<RawValue>>, Failure> {
+    let responses: HashMap<String, Box<RawValue>> = parse("inputResponses", json)?;
     if !responses.values().all(|response| response.get().starts_with('{')) {
         return Err(Failure::invalid_params(
             "Each entry of `inputResponses` must be a result object.",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::invocation::Subject;
 use super::reply::{Body, Failure, Kind, Reply};
@@ -12,6 +12,7 @@ use super::{Dispatched, Request, rounds};
 use crate::Context;
 use crate::error::excerpt;
 use crate::item::{Ready, ReadyTool};
+use crate::json::object;
 use crate::revision::Feature;
 use crate::sync::race;
 use crate::tasks::{self, Command, EXTENSION, Runner, Status, Task};
@@ -31,8 +32,9 @@ pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {
     if declared.is_some_and(|declared| declared["extensions"][EXTENSION].is_object()) {
         return Ok(());
     }
-    Err(Failure::new(Kind::MissingCapability, message())
-        .with_data(json!({"requiredCapabilities": {"extensions": {EXTENSION: {}}}})))
+    Err(Failure::new(Kind::MissingCapability, message()).with_data(
+        object! {"requiredCapabilities": object! {"extensions": object! {EXTENSION: object! {}}}},
+    ))
 }
 
 /// A call that may become a task.

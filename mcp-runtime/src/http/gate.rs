@@ -6,7 +6,7 @@ use http::header::{self, HeaderMap, HeaderValue};
 use http::request::Parts;
 use http::{Method, StatusCode, Uri};
 use indexmap::IndexSet;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::guard;
 use super::request::JSON;
@@ -15,6 +15,7 @@ use crate::access::Access;
 use crate::auth::{Auth, Authenticator, OAuth, Rejection};
 use crate::dispatch::{Envelope, Failure, Incoming, Kind};
 use crate::item::Ready;
+use crate::json::object;
 use crate::server::Core;
 use crate::{Caller, SetupError, uri};
 
@@ -166,11 +167,11 @@ impl Metadata {
         let root = resource.trim_end_matches('/').strip_suffix(path).unwrap_or(resource);
         let mut paths = vec![format!("{WELL_KNOWN}{path}"), WELL_KNOWN.into()];
         paths.dedup();
-        let mut json = json!({
+        let mut json = object! {
             "resource": resource,
             "authorization_servers": [issuer],
             "bearer_methods_supported": ["header"],
-        });
+        };
         // Clients ask for all that is listed, so the scopes of single items are left to step-up.
         if !scopes.is_empty() {
             json["scopes_supported"] = scopes.into();

@@ -117,7 +117,7 @@ impl Handlers for Group {
             }
             about.access.scopes.extend_from_slice(&self.access.scopes);
             about.access.visibility.extend_from_slice(&self.access.visibility);
-            about.middleware.splice(..0, self.middleware.iter().cloned());
+            about.middleware = [&self.middleware[..], &about.middleware].concat();
         }
         Group { items: self.items, ..Group::default() }
     }

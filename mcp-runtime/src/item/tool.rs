@@ -8,6 +8,7 @@ use super::{About, Handler, Main, Ready};
 use crate::arguments::{Signature, UnknownKeys};
 use crate::content::SchemaSource;
 use crate::grammar::check_name;
+use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::schema::{OutputSchema, Supplied};
 use crate::server::Core;
@@ -147,7 +148,8 @@ impl Tool {
         }
         if let Some(uri) = &self.ui {
             // The author's own `meta` may hold the extension's other settings.
-            let settings = self.about.meta.entry("ui").or_insert_with(|| json!({})).as_object_mut();
+            let settings =
+                self.about.meta.entry("ui").or_insert_with(|| object! {}).as_object_mut();
             settings
                 .ok_or("its `meta` entry `ui` must be an object")?
                 .insert("resourceUri".into(), json!(uri));

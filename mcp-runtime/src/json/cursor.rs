@@ -108,7 +108,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a string, borrowing it unless it holds an escape.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>, Malformed> {
         if self.peek() == Some(b'"')
             && let Some(length) = plain_string_length(self.bytes())

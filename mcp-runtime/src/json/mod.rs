@@ -2,6 +2,7 @@
 
 mod cursor;
 mod extent;
+pub(crate) mod literal;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::extent::{is_in_word, is_plain, string_length};
+pub(crate) use self::literal::object;
 
 /// Why text could not be read as JSON.
 #[derive(Debug)]

@@ -17,6 +17,7 @@ use tokio::task::JoinSet;
 
 use super::Notification;
 use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
+use crate::json::object;
 use crate::outbox::Outbox;
 use crate::revision::Feature;
 use crate::server::Core;
@@ -157,7 +158,7 @@ impl Connection {
     /// Every entry of a listing, across its pages.
     pub(crate) fn list(&mut self, kind: &str, user: &mut dyn User) -> Result<Vec<Value>, String> {
         let method = format!("{}/list", kind.replace("resourceTemplates", "resources/templates"));
-        let (mut entries, mut params) = (Vec::new(), json!({}));
+        let (mut entries, mut params) = (Vec::new(), object! {});
         loop {
             let verdict = self.request(&method, &params.to_string(), user)?;
             let mut page: Value = parse(verdict.map_err(|error| refusal(&error))?.get())?;
@@ -178,16 +179,16 @@ impl Connection {
         self.connect(user)?;
         let (method, params) = match (self.profile.revision.has(Feature::Stateless), uri) {
             (false, None) => return Ok(()),
-            (false, Some(uri)) => ("resources/subscribe", json!({"uri": uri})),
+            (false, Some(uri)) => ("resources/subscribe", object! {"uri": uri}),
             (true, _) => {
                 let is_lists = uri.is_none();
-                let filter = json!({
+                let filter = object! {
                     "resourceSubscriptions": uri.as_slice(),
                     "toolsListChanged": is_lists,
                     "resourcesListChanged": is_lists,
                     "promptsListChanged": is_lists,
-                });
-                ("subscriptions/listen", json!({"notifications": filter}))
+                };
+                ("subscriptions/listen", object! {"notifications": filter})
             }
         };
         self.start(method, &params.to_string(), Map::new())?;
@@ -226,22 +227,22 @@ impl Connection {
             received: VecDeque::new(),
         });
         if self.profile.revision.has(Feature::Handshake) {
-            let introduction = json!({
+            let introduction = object! {
                 "protocolVersion": self.profile.revision,
                 "capabilities": self.capabilities(),
                 "clientInfo": client_info(),
-            });
+            };
             let greeted = self.request("initialize", &introduction.to_string(), user)?;
             greeted.map_err(|error| refusal(&error))?;
             self.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#, false);
-            let level = json!({"level": self.profile.log_level}).to_string();
+            let level = object! {"level": self.profile.log_level}.to_string();
             self.request("logging/setLevel", &level, user)?.map_err(|error| refusal(&error))?;
         }
         Ok(())
     }
 
     fn capabilities(&self) -> Value {
-        let mut declared = json!({});
+        let mut declared = object! {};
         for (capability, name, mode) in [
             (Capability::Forms, "elicitation", Some("form")),
             (Capability::Urls, "elicitation", Some("url")),
@@ -250,12 +251,12 @@ impl Connection {
         ] {
             match mode {
                 _ if self.profile.withheld.contains(&capability) => {}
-                Some(mode) => declared[name][mode] = json!({}),
-                None => declared[name] = json!({}),
+                Some(mode) => declared[name][mode] = object! {},
+                None => declared[name] = object! {},
             }
         }
         if let Some(extension) = self.extension {
-            declared["extensions"][extension] = json!({});
+            declared["extensions"][extension] = object! {};
         }
         declared
     }
@@ -270,7 +271,7 @@ impl Connection {
         let members = params.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
         let members = members.ok_or("a request's parameters must be a JSON object")?.trim();
         self.last_id += 1;
-        let mut meta = json!({"progressToken": self.last_id});
+        let mut meta = object! {"progressToken": self.last_id};
         if self.profile.revision.has(Feature::Stateless) {
             meta[meta_keys::VERSION] = json!(self.profile.revision);
             meta[meta_keys::CAPABILITIES] = self.capabilities();
@@ -333,7 +334,7 @@ impl Connection {
             } else if let (Some(id), Some(method)) = (&message.id, &message.method) {
                 let result = user.answer(method, &message.params)?;
                 self.send(
-                    &json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string(),
+                    &object! {"jsonrpc": "2.0", "id": id, "result": result}.to_string(),
                     false,
                 );
             } else if let Some(notification) = message.notification() {
@@ -419,7 +420,7 @@ pub(crate) fn answer_all(
 }
 
 fn client_info() -> Value {
-    json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
+    object! {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")}
 }
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
@@ -438,5 +439,5 @@ pub(crate) fn named(name: &str, arguments: &str) -> String {
 
 /// A model's reply, as the result of `sampling/createMessage`.
 pub(crate) fn sampled(text: &str) -> Value {
-    json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": "none"})
+    object! {"role": "assistant", "content": object! {"type": "text", "text": text}, "model": "none"}
 }

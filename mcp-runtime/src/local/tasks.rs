@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::Notification;
 use super::connection::{Connection, User, Verdict, answer_all, parse};
 use crate::Level;
+use crate::json::object;
 use crate::tasks::EXTENSION;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -62,7 +63,7 @@ impl Connection {
             if !task.input_requests.is_empty() {
                 answered.extend(task.input_requests.keys().cloned());
                 let answers = answer_all(task.input_requests, user)?;
-                let update = json!({"taskId": task.task_id, "inputResponses": answers});
+                let update = object! {"taskId": task.task_id, "inputResponses": answers};
                 if let Err(error) = self.request("tasks/update", &update.to_string(), user)? {
                     return Ok(Err(error));
                 }
@@ -73,7 +74,7 @@ impl Connection {
             }
             std::thread::sleep(POLL_INTERVAL);
             verdict =
-                self.request("tasks/get", &json!({"taskId": task.task_id}).to_string(), user)?;
+                self.request("tasks/get", &object! {"taskId": task.task_id}.to_string(), user)?;
         }
         Ok(verdict)
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use regex_lite::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::expand::{Alternative, Expander, TYPES, is_only};
 use super::graph::{
@@ -13,6 +13,7 @@ use super::graph::{
 };
 use super::number::{Numbers, key};
 use super::sure::Sure;
+use crate::json::object;
 use crate::json::{self, is_plain};
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
@@ -135,7 +136,7 @@ impl<'a> Compiler<'a> {
         }
         let definition = reference(schema).map(|target| {
             let name = target.rsplit('/').next().unwrap_or(target);
-            (name.to_owned(), self.node(&json!({"$ref": target})))
+            (name.to_owned(), self.node(&object! {"$ref": target}))
         });
         self.depth -= 1;
         let any = expansion

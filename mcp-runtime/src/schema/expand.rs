@@ -4,11 +4,12 @@
 use std::borrow::Cow;
 use std::iter::repeat_n;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::constraints::Constraints;
 use super::graph::{Keywords, Origin};
 use super::number::{Amount, key};
+use crate::json::object;
 
 /// Each flattened enum multiplies the alternatives of its struct.
 const MOST_ALTERNATIVES: usize = 4096;
@@ -272,11 +273,11 @@ impl<'a> Expander<'a> {
                 for (name, schema) in new {
                     let old = old.entry(name).or_insert_with(|| schema.clone());
                     if old != schema {
-                        *old = json!({"allOf": [old, schema]});
+                        *old = object! {"allOf": [old, schema]};
                     }
                 }
             }
-            ("items", old, new) => *old = json!({"allOf": [old, new]}),
+            ("items", old, new) => *old = object! {"allOf": [old, new]},
             ("pattern", ..) => self.leave_unchecked("two patterns for one string".into()),
             (_, old, new) => {
                 let amount = |value: &Value| Amount::parse(&value.to_string());

@@ -1,11 +1,12 @@
 //! The schema of an elicitation form, which is narrower than any other: one flat object.
 
 use schemars::SchemaGenerator;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
 use super::portable::{explain, limit, scalar};
 use super::{Describe, document};
+use crate::json::object;
 
 pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut generator = SchemaGenerator::default();
@@ -15,7 +16,7 @@ pub(super) fn describe(describe: Describe) -> Result<Value, String> {
         .and_then(Form::object)
         .filter(|object| object.others().next().is_none());
     let object = object.ok_or("a form is a struct with named fields; put the value in one")?;
-    let mut form = json!({"type": "object", "properties": {}});
+    let mut form = object! {"type": "object", "properties": object! {}};
     for property in &object.properties {
         form["properties"][&property.name] = field(&graph, &graph[property.node]).ok_or_else(|| {
             let holds = "strings, numbers, booleans, enums without data and lists of such enums";
@@ -41,14 +42,14 @@ fn field(graph: &Graph, node: &Node) -> Option<Value> {
         Rule::List(list) => {
             let item = only_form(&graph[list.items])
                 .filter(|item| item.kind == Kind::Text && !item.choices.is_empty())?;
-            let items =
-                titled(item).map_or_else(|| scalar(item, &[]), |options| json!({"anyOf": options}));
-            let mut schema = json!({"type": "array", "items": items});
+            let items = titled(item)
+                .map_or_else(|| scalar(item, &[]), |options| object! {"anyOf": options});
+            let mut schema = object! {"type": "array", "items": items};
             limit(&mut schema, list.length, ["minItems", "maxItems"]);
             schema
         }
         _ => match titled(form) {
-            Some(options) => json!({"type": "string", "oneOf": options}),
+            Some(options) => object! {"type": "string", "oneOf": options},
             None => scalar(form, &["email", "uri", "date", "date-time"]),
         },
     };
@@ -72,7 +73,7 @@ fn field(graph: &Graph, node: &Node) -> Option<Value> {
 /// The options of an enum, if any variant has a title or a doc comment to label it with.
 fn titled(form: &Form) -> Option<Value> {
     let label = |choice: &Choice| choice.title.clone().or_else(|| choice.doc.clone());
-    let option = |choice: &Choice| json!({"const": choice.value, "title": label(choice).unwrap_or_else(|| choice.key.clone())});
+    let option = |choice: &Choice| object! {"const": choice.value, "title": label(choice).unwrap_or_else(|| choice.key.clone())};
     let labelled =
         form.kind == Kind::Text && form.choices.iter().any(|choice| label(choice).is_some());
     labelled.then(|| form.choices.iter().map(option).collect())

@@ -18,9 +18,10 @@ mod sure;
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(crate) use crate::arguments::Supplied;
+use crate::json::object;
 pub(crate) use finite::to_json;
 use graph::{Graph, Keywords, Kind, Origin};
 use portable::Direction;
@@ -53,8 +54,7 @@ fn describe_output(describe: Describe, keep_refs: bool) -> OutputSchema {
     let forms = &graph[graph.root].forms;
     let wrapped = forms.is_empty() || forms.iter().any(|form| form.kind != Kind::Object);
     if wrapped {
-        let wrapper =
-            json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+        let wrapper = object! {"type": "object", "properties": object! {"result": schema}, "required": ["result"]};
         graph = Graph::new(&document(vec![wrapper], &generator), Origin::Derived);
     }
     OutputSchema { schema: portable::publish(&graph, Direction::Output, keep_refs), wrapped }

@@ -1,9 +1,10 @@
 //! Writes a graph out in the one shape that every host accepts. What that shape cannot say as a
 //! keyword, it says in the description.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::graph::{Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule};
+use crate::json::object;
 
 /// Inlining can grow exponentially. Past this many nodes, the deepest named types become stubs.
 const MOST_NODES: usize = 4000;
@@ -89,9 +90,9 @@ impl Writer<'_> {
             self.open = outer;
             self.definitions.as_mut()?.insert(key, schema);
         }
-        let mut branches = vec![json!({"$ref": format!("#/$defs/{name}")})];
+        let mut branches = vec![object! {"$ref": format!("#/$defs/{name}")}];
         if self.direction == Direction::Output && node.admits(Kind::Null) {
-            branches.push(json!({"type": "null"}));
+            branches.push(object! {"type": "null"});
         }
         Some(any_of(branches))
     }
@@ -108,8 +109,8 @@ impl Writer<'_> {
         let forms = node.forms.iter().filter(|form| !(hide_null && form.kind == Kind::Null));
         self.open.push(identity);
         let branches = forms.map(|form| match form.kind {
-            Kind::Object if cut => json!({"type": "object"}),
-            Kind::List if cut => json!({"type": "array", "items": self.any()}),
+            Kind::Object if cut => object! {"type": "object"},
+            Kind::List if cut => object! {"type": "array", "items": self.any()},
             _ => self.form(form),
         });
         let mut schema = any_of(branches.collect());
@@ -155,7 +156,7 @@ impl Writer<'_> {
             items.push(self.node(list.items));
         }
         let mixed = items.iter().any(|item| *item != items[0]);
-        let mut schema = json!({"type": "array", "items": any_of(items)});
+        let mut schema = object! {"type": "array", "items": any_of(items)};
         limit(&mut schema, list.length, ["minItems", "maxItems"]);
         if list.unique {
             schema["uniqueItems"] = true.into();
@@ -167,7 +168,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn object(&mut self, object: &Object) -> Value {
-        let mut schema = json!({"type": "object"});
+        let mut schema = object! {"type": "object"};
         for property in &object.properties {
             schema["properties"][&property.name] = self.node(property.node);
         }
@@ -194,13 +195,13 @@ impl Writer<'_> {
     fn any(&self) -> Value {
         let union = |items: Option<Value>| {
             let scalars =
-                ["string", "number", "boolean", "object"].map(|name| json!({"type": name}));
-            let list = items.map(|items| json!({"type": "array", "items": items}));
-            json!({"anyOf": scalars.into_iter().chain(list).collect::<Value>()})
+                ["string", "number", "boolean", "object"].map(|name| object! {"type": name});
+            let list = items.map(|items| object! {"type": "array", "items": items});
+            object! {"anyOf": scalars.into_iter().chain(list).collect::<Value>()}
         };
         match self.direction {
             Direction::Input => union(Some(union(Some(union(None))))),
-            Direction::Output => json!({}),
+            Direction::Output => object! {},
         }
     }
 }
@@ -212,7 +213,7 @@ fn identity(graph: &Graph, id: Id) -> Id {
 
 /// The schema of a null, boolean, number or string, keeping only the `formats` given.
 pub(super) fn scalar(form: &Form, formats: &[&str]) -> Value {
-    let mut schema = json!({"type": if form.kind == Kind::Null { "null" } else { "boolean" }});
+    let mut schema = object! {"type": if form.kind == Kind::Null { "null" } else { "boolean" }};
     let members = || form.choices.iter().map(|choice| choice.value.clone());
     match &form.rule {
         Rule::Number(numbers) => {
@@ -302,9 +303,9 @@ pub(super) fn any_of(branches: Vec<Value>) -> Value {
         }
     }
     match distinct.len() {
-        0 => json!({"type": "null", "description": "No value is possible here."}),
+        0 => object! {"type": "null", "description": "No value is possible here."},
         1 => distinct.remove(0),
-        _ if distinct.contains(&json!({})) => json!({}),
-        _ => json!({"anyOf": distinct}),
+        _ if distinct.contains(&object! {}) => object! {},
+        _ => object! {"anyOf": distinct},
     }
 }

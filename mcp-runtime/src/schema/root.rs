@@ -1,15 +1,16 @@
 //! The root of a portable schema. Hosts refuse a union there, so variants merge into one object,
 //! and descriptions say which keys go together.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::graph::{Graph, Id, Node, Object, Property};
 use super::portable::{Writer, any_of, explain, variant};
+use crate::json::object;
 
 impl Writer<'_> {
     pub(super) fn root(&mut self) -> Value {
         let root = &self.graph[self.graph.root];
-        let mut schema = json!({"type": "object", "properties": {}});
+        let mut schema = object! {"type": "object", "properties": object! {}};
         let written = match (&root.outline, root.objects().next()) {
             (Some(outline), _) => self.merge(root, outline),
             (None, Some(only)) => self.object(only),
@@ -30,7 +31,7 @@ impl Writer<'_> {
             .map(|property| property.name.as_str())
             .filter(|name| is_tag(name))
             .collect();
-        let mut schema = json!({"type": "object"});
+        let mut schema = object! {"type": "object"};
         let mut unexplained = false;
         for Property { name, node, required } in &outline.properties {
             let mut property =

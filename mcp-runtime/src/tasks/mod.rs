@@ -12,7 +12,7 @@ mod store;
 mod task;
 mod watch;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -41,7 +41,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Command {
     /// Clients' results by question key.
-    Answer(BTreeMap<String, Box<RawValue>>),
+    Answer(HashMap<String, Box<RawValue>>),
     Cancel,
 }
 

@@ -1,6 +1,6 @@
 //! A task as its handler meets it: the moment that it starts, its progress and its questions.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -143,7 +143,7 @@ impl Task {
     }
 
     /// Answers for keys that are not open are ignored.
-    pub(super) fn answer(&self, answers: BTreeMap<String, Box<RawValue>>) {
+    pub(super) fn answer(&self, answers: HashMap<String, Box<RawValue>>) {
         let mut state = lock(&self.state);
         for (key, answer) in answers {
             if let Some((_, sender)) = state.questions.shift_remove(&key) {

@@ -10,6 +10,7 @@ use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, Pars
 use serde_json::{Value, json};
 
 use crate::cli::Outcome;
+use crate::json::object;
 
 fn parse(text: &str) -> Outcome<ParseResult<'_>> {
     // No host takes the parser's other liberties.
@@ -70,7 +71,7 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
 impl<'a> Source<'a> {
     fn edit(&self, object: &Object<'_>, keys: &[&str], value: &Value) -> Outcome<Edits> {
         let [key, inner @ ..] = keys else { return Ok(Vec::new()) };
-        let nested = inner.iter().rfold(value.clone(), |value, key| json!({*key: value}));
+        let nested = inner.iter().rfold(value.clone(), |value, key| object! {key: value});
         let mut named = object.properties.iter().filter(|it| it.name.as_str() == *key);
         let Some(property) = named.next() else { return Ok(self.append(object, key, &nested)) };
         match &property.value {

@@ -5,13 +5,13 @@ mod hosts;
 mod jsonc;
 mod toml;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use self::document::Document;
@@ -20,6 +20,7 @@ use super::options::{Given, unicode};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, items, members, plain, say, wrap};
 use super::{ENV, Outcome, flag, option, value, values};
+use crate::json::object;
 use crate::server::Identity;
 use crate::sync::spawn;
 use tokio::sync::oneshot;
@@ -35,22 +36,26 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn commands() -> [Command; 2] {
     let hosts: Vec<_> = HOSTS.iter().map(|host| host.id).collect();
-    let host = Arg::new(HOST).value_name("HOST").required(true).help(hosts.join(", "));
-    let common = [
-        host.value_parser(hosts).hide_possible_values(true),
-        flag(USER, "Use your own settings, and not those of the project in this folder"),
-        option(NAME, "NAME", "The entry's name, in place of the server's"),
-        flag(FOREIGN, "Go ahead even if the entry of that name is another server's"),
-    ];
+    let host = || Arg::new(HOST).value_name("HOST").required(true).help(hosts.join(", "));
+    let common = || {
+        [
+            host().value_parser(hosts.clone()).hide_possible_values(true),
+            flag(USER, "Use your own settings, and not those of the project in this folder"),
+            option(NAME, "NAME", "The entry's name, in place of the server's"),
+            flag(FOREIGN, "Go ahead even if the entry of that name is another server's"),
+        ]
+    };
     let env = "Set an environment variable for the server. KEY alone passes it on from the \
                environment";
     [
-        Command::new("install").about("Add this server to a host's settings").args(&common).args([
-            option(ENV, "KEY[=VALUE]", env).action(ArgAction::Append),
-            flag(PRINT, "Only show the entry"),
-            flag(SECRETS, "Write what looks like a secret into a project's file"),
-        ]),
-        Command::new("uninstall").about("Remove this server from a host's settings").args(&common),
+        Command::new("install").about("Add this server to a host's settings").args(common()).args(
+            [
+                option(ENV, "KEY[=VALUE]", env).action(ArgAction::Append),
+                flag(PRINT, "Only show the entry"),
+                flag(SECRETS, "Write what looks like a secret into a project's file"),
+            ],
+        ),
+        Command::new("uninstall").about("Remove this server from a host's settings").args(common()),
     ]
 }
 
@@ -67,7 +72,7 @@ struct Place<'a> {
 struct Entry {
     command: String,
     args: Vec<String>,
-    env: BTreeMap<String, String>,
+    env: IndexMap<String, String>,
     /// Variables that the host passes on from its own environment.
     passed: Vec<String>,
 }
@@ -149,7 +154,8 @@ pub(super) fn uninstall(
             return Ok(false);
         }
         // An empty section goes too, unless it is all that the file is for, or it has comments.
-        if document.get(&[host.section])? == json!({}) && members(&document.get(&[])?).count() > 1 {
+        if document.get(&[host.section])? == object! {} && members(&document.get(&[])?).count() > 1
+        {
             let with_section = document.text.clone();
             document.set(&[host.section], &Value::Null)?;
             let comment_marks = |text: &str| text.matches(['/', '#']).count();
@@ -212,7 +218,7 @@ impl<'a> Place<'a> {
             }
             // A whole command line may hold a secret.
             Some(command) => format!("run by `{}`", command.split(" -").next().unwrap_or(command)),
-            None if entry.is_null() || *entry == json!({}) => return Ok(true),
+            None if entry.is_null() || *entry == object! {} => return Ok(true),
             None => "another kind of server".into(),
         };
         if self.is_forced {
@@ -238,7 +244,7 @@ impl Entry {
     fn new(host: &Host, given: &Given<'_>, matches: &ArgMatches) -> Outcome<Self> {
         let command = unicode(super::program()?.into())?;
         let mut entry =
-            Self { command, args: given.anchored()?, env: BTreeMap::new(), passed: Vec::new() };
+            Self { command, args: given.anchored()?, env: IndexMap::new(), passed: Vec::new() };
         for setting in values(matches, ENV) {
             match variable(setting)? {
                 (key, Some(value)) => drop(entry.env.insert(key.into(), value.into())),

@@ -7,6 +7,7 @@ use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, 
 use toml_parser::{ParseError, Source};
 
 use crate::cli::Outcome;
+use crate::json::object;
 
 /// A `[header]` or a `key = value`, which may be inside an inline table.
 struct Statement {
@@ -51,7 +52,11 @@ fn parse(text: &str) -> Outcome<Vec<Statement>> {
         }
         reader.next();
         let keys = reader.keys();
-        let value = if event.kind() == EventKind::ArrayTableOpen { json!([]) } else { json!({}) };
+        let value = if event.kind() == EventKind::ArrayTableOpen {
+            json!([])
+        } else {
+            object! {}
+        };
         let span = event.span().start()..reader.end;
         header = Some(reader.statements.len());
         let statement =
@@ -127,7 +132,7 @@ impl Reader<'_> {
                     comma = self.next_if(EventKind::ValueSep).map(|it| it.span().start()).or(comma);
                     self.statements[member].comma = comma;
                 }
-                json!({})
+                object! {}
             }
             _ => {
                 let mut text = String::new();
@@ -141,7 +146,7 @@ impl Reader<'_> {
 
 /// The settings, apart from what is inside lists of tables.
 pub(super) fn read(text: &str) -> Outcome<Value> {
-    let (mut root, mut headers) = (json!({}), std::collections::HashSet::new());
+    let (mut root, mut headers) = (object! {}, std::collections::HashSet::new());
     for Statement { keys, span, value_start, value, .. } in parse(text)? {
         let twice = || invalid(text, span.start, &format!("`{}` is defined twice", keys.join(".")));
         let mut place = Some(&mut root);
