@@ -13,7 +13,9 @@ use tokio::sync::oneshot;
 
 use crate::sync::{STACK_SIZE, lock, spawn};
 
-/// A turn is cut short after between one and two of these.
+/// The first turn after a pause is cut short after this. Hosts mostly send their calls in bursts.
+const FIRST_TICK: Duration = Duration::from_millis(1);
+/// In a steady stream, where looking more often would cost, it takes between one and two of these.
 const TICK: Duration = Duration::from_millis(10);
 
 pub(crate) struct Relay<T> {
@@ -73,7 +75,11 @@ impl<T> Relay<T> {
                 slot.baton.iter_mut().for_each(hurry);
                 // The baton moves only once the thread exists. Until then its owner can still go on.
                 match start_serving(serve.clone()) {
-                    Ok(next) => drop(slot.baton.take().map(|baton| next.send(baton))),
+                    Ok(next) => {
+                        let _ = slot.baton.take().map(|baton| next.send(baton));
+                        // Where one call blocked, the next is likely to.
+                        slot.watched = false;
+                    }
                     Err(_) if std::mem::replace(&mut has_warned, true) => {}
                     Err(error) => {
                         tracing::warn!("requests are waiting, as no thread can be started: {error}")
@@ -91,6 +97,7 @@ impl<T> Relay<T> {
         mut slot: MutexGuard<'a, Slot<T>>,
     ) -> Option<MutexGuard<'a, Slot<T>>> {
         loop {
+            let tick = if slot.watched { TICK } else { FIRST_TICK };
             slot = self
                 .roused
                 .wait_while(slot, |slot| !slot.watched && !slot.stopped)
@@ -100,12 +107,13 @@ impl<T> Relay<T> {
             }
             let (turn, step) = (slot.turn, slot.step);
             drop(slot);
-            std::thread::sleep(TICK);
+            std::thread::sleep(tick);
             slot = lock(&self.slot);
             if slot.turn == turn && slot.baton.is_some() {
                 return Some(slot);
             }
-            slot.watched = slot.step != step;
+            // Only a whole quiet tick is a pause, or each call of a stream would rouse this thread.
+            slot.watched = slot.step != step || tick < TICK;
         }
     }
 

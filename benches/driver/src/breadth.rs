@@ -19,6 +19,8 @@ use crate::{Options, expect};
 const MOST_OPERATIONS: u32 = 1_000_000;
 /// Ten times the size may cost this many times as much, allowing for noise, before it is marked.
 const LINEAR: f64 = 12.0;
+/// Shorter than any that a model leaves between its turns.
+const PAUSE: Duration = Duration::from_millis(50);
 
 fn start(
     items: usize,
@@ -117,7 +119,12 @@ fn at_both_sizes<const N: usize>(
 fn blocking_delay(options: &Options) -> Result<Table> {
     let columns = ["A quick call", "Median, µs", "Slowest, µs"];
     let mut table = Table::new("Latency behind a plain `fn` that blocks for 20 ms", &columns);
-    for (title, is_behind) in [("alone", false), ("behind it", true)] {
+    let cases = [
+        ("alone, after a pause", false, PAUSE),
+        ("behind it, after a pause", true, PAUSE),
+        ("behind it, in a steady stream", true, Duration::ZERO),
+    ];
+    for (title, is_behind, pause) in cases {
         let mut times = Vec::new();
         for _ in 0..u32::from(options.rounds) * 6 {
             // A new server each time, whose `block` has only ever been quick.
@@ -126,6 +133,7 @@ fn blocking_delay(options: &Options) -> Result<Table> {
             for _ in 0..100 {
                 expect::text(&client.call_tool("block", json!({"ms": 0}))?, "blocked")?;
             }
+            std::thread::sleep(pause);
             let blocking = json!({"name": "block", "arguments": {"ms": 20}});
             let quick = json!({"name": "plain", "arguments": {"lines": []}});
             let [blocking, quick] = [blocking, quick].map(|it| client.request("tools/call", it));

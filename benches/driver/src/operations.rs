@@ -83,7 +83,7 @@ pub const OPERATIONS: &[Operation] = &[
     Operation { step: None, ..among("start-up", "tools, templates and prompts", |_| Ok(())) },
     sized("plain", 10, "lines", |it| total(it, "plain", json!(2))),
     sized("async", 10, "lines", |it| total(it, "asynchronous", json!(2))),
-    sized("async-yield", 10, "lines", |it| total(it, "yielding", json!(2))),
+    sized("async-wait", 10, "lines", |it| total(it, "waiting", json!(2))),
     sized("context", 10, "lines", |it| total(it, "with_context", json!(2))),
     sized("converted", 10, "lines", |it| total(it, "plain", json!("2"))),
     sized("refused", 10, "lines", |it| refused(it, "plain", json!("many"))),

@@ -35,11 +35,10 @@ async fn asynchronous(lines: Vec<Line>) -> u32 {
     plain(lines)
 }
 
-/// Total the quantities after giving way once, as a tool that waits for I/O does.
+/// Total the quantities on another task and wait for it, as a tool that uses a connection pool does.
 #[tool(read_only)]
-async fn yielding(lines: Vec<Line>) -> u32 {
-    tokio::task::yield_now().await;
-    plain(lines)
+async fn waiting(lines: Vec<Line>) -> Result<u32> {
+    Ok(tokio::spawn(async { plain(lines) }).await?)
 }
 
 /// Total the quantities, unless the call is cancelled.
@@ -118,7 +117,7 @@ fn conversation(#[arg(complete = words)] messages: usize) -> Vec<Content> {
 
 fn main() -> ExitCode {
     let items = env::var("BENCH_ITEMS").map_or(0, |items| items.parse().expect("a number"));
-    let tools = group![plain, asynchronous, yielding, with_context, constrained, as_task, whoami];
+    let tools = group![plain, asynchronous, waiting, with_context, constrained, as_task, whoami];
     let mut server = server![progress, ask, touch, block, blob, conversation].with(tools);
     if let Ok(issuer) = env::var("BENCH_ISSUER") {
         server = server.auth(Auth::jwt(issuer, "https://mcp.example.com/mcp").scopes(["mcp"]));

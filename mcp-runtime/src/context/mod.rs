@@ -41,6 +41,8 @@ struct Shared {
     client: OnceLock<Arc<Client>>,
     parsed_arguments: OnceLock<Map<String, Value>>,
     parsed_meta: OnceLock<Map<String, Value>>,
+    /// Answered or cancelled. It changes only while `exchange` is locked.
+    over: AtomicBool,
     cancelled: AtomicBool,
     /// Whether the author's code has looked at who is calling.
     personal: AtomicBool,
@@ -54,8 +56,8 @@ struct Shared {
 
 #[derive(Default)]
 struct Exchange {
-    /// Answered or cancelled.
-    over: bool,
+    /// Whether anything has waited on `conclusion`.
+    is_awaited: bool,
     /// Wakes whatever polls the handler.
     driver: Option<Waker>,
     progress: report::Progress,
@@ -126,6 +128,7 @@ impl Context {
             client: request.handshake.clone().map(OnceLock::from).unwrap_or_default(),
             parsed_arguments: OnceLock::new(),
             parsed_meta: OnceLock::new(),
+            over: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             personal: AtomicBool::new(false),
             conclusion: Notify::new(),
@@ -187,12 +190,12 @@ impl Context {
     /// Sends lines ahead of the reply. False if the request is over or its channel cannot stream.
     pub(crate) fn send(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
         // Held throughout, so that nothing can slip in behind the reply.
-        let exchange = lock(&self.0.exchange);
+        let _exchange = lock(&self.0.exchange);
         self.0
             .channel
             .outbox
             .as_ref()
-            .filter(|_| !exchange.over)
+            .filter(|_| !self.is_over())
             .map(|outbox| outbox.push(write))
             .is_some()
     }
@@ -204,18 +207,24 @@ impl Context {
 
     /// Like `conclude`, and also stops the handler.
     pub(crate) fn cancel(&self) -> bool {
-        self.end(true)
+        !self.is_over() && self.end(true)
     }
 
     fn end(&self, cancelled: bool) -> bool {
         let mut exchange = lock(&self.0.exchange);
-        if std::mem::replace(&mut exchange.over, true) {
+        if self.is_over() {
             return false;
         }
-        self.0.cancelled.fetch_or(cancelled, Ordering::Release);
-        let driver = exchange.driver.take().filter(|_| cancelled);
+        if cancelled {
+            self.0.cancelled.store(true, Ordering::Release);
+        }
+        self.0.over.store(true, Ordering::Release);
+        let (driver, is_awaited) =
+            (exchange.driver.take().filter(|_| cancelled), exchange.is_awaited);
         drop(exchange);
-        self.0.conclusion.notify_waiters();
+        if is_awaited {
+            self.0.conclusion.notify_waiters();
+        }
         if let Some(driver) = driver {
             driver.wake();
         }
@@ -224,13 +233,14 @@ impl Context {
 
     async fn concluded(&self) {
         let conclusion = self.0.conclusion.notified();
+        lock(&self.0.exchange).is_awaited = true;
         if !self.is_over() {
             conclusion.await;
         }
     }
 
     pub(crate) fn is_over(&self) -> bool {
-        lock(&self.0.exchange).over
+        self.0.over.load(Ordering::Acquire)
     }
 
     /// Waits until the handler has worked for `limit`, and tells it to stop. An answer restarts the

@@ -98,7 +98,7 @@ impl Context {
         };
         // Held until the report is queued, so that reports from two threads stay in order.
         let mut exchange = lock(&self.0.exchange);
-        if exchange.over
+        if self.is_over()
             || !done.is_finite()
             || outbox.is_crowded()
             || !exchange.progress.admits(done, total)

@@ -358,9 +358,9 @@ impl Connection {
             if link.outbox.poll_lines(task) == Poll::Ready(true) {
                 let mut lines = Vec::new();
                 link.outbox.take(&mut lines);
-                for line in lines.trim_ascii_end().split(|byte| *byte == b'\n') {
+                for line in str::from_utf8(&lines).unwrap_or_default().lines() {
                     // Replies stay text, so only a log too deep for a `Value` is lost here.
-                    link.received.extend(crate::json::from_bytes::<Message>(line));
+                    link.received.extend(parse::<Message>(line));
                 }
                 continue;
             }

@@ -95,9 +95,7 @@ impl Writer {
             self.finish(output);
         }
         spare.clear();
-        if spare.capacity() > KEPT_SIZE {
-            *spare = Vec::new();
-        }
+        spare.shrink_to(KEPT_SIZE);
     }
 
     /// Writes what tasks and handlers queue, until the outbox is closed. It needs a thread.
