@@ -177,3 +177,79 @@ fn floats_keep_every_bit() {
     assert!(server.call(&json!({"v": floats}).to_string()).unwrap() == json);
     assert!(server.call(&json!({"v": quoted}).to_string()).unwrap() == json);
 }
+
+/// Short numbers pass at a glance. With a supplied schema, no Rust type would catch a mistake there.
+#[test]
+fn numbers_of_every_length_meet_their_limits() {
+    let limits = [
+        json!({"type": "integer"}),
+        json!({"type": "integer", "maximum": 99}),
+        json!({"type": "number", "exclusiveMinimum": 0}),
+        json!({"type": "integer", "enum": [10, 100]}),
+    ];
+    let mut rng = Rng::with_seed(5);
+    for limit in limits {
+        let schema = json!({"type": "object", "properties": {"v": limit}});
+        let oracle = validator_for(&schema).unwrap();
+        let tool = mcp_runtime::Tool::blocking("t", |_, _| Ok("ran")).description("Takes.");
+        let mut server = serve(tool.input_schema(schema));
+        for _ in 0..300 {
+            let digits = rng.u32(..7);
+            let fraction = rng.choice(["", "", ".5", ".0", "e1"]).unwrap();
+            let arguments = format!(r#"{{"v":{}{fraction}}}"#, rng.u32(..=10_u32.pow(digits)));
+            let is_valid = oracle.is_valid(&parse(&arguments));
+            assert_eq!(server.call(&arguments).is_ok(), is_valid, "{limit} {arguments}");
+        }
+    }
+}
+
+#[test]
+fn a_key_is_compared_as_text_and_not_as_it_is_spelt() {
+    let properties = json!({r"a\n": {"type": "integer"}});
+    let schema = json!({"type": "object", "properties": properties, "required": [r"a\n"]});
+    let tool = mcp_runtime::Tool::blocking("t", |_, _| Ok("ran")).description("Takes.");
+    let mut server = serve(tool.input_schema(schema));
+    assert_eq!(server.call(r#"{"a\\n":1}"#).unwrap(), "ran");
+    assert!(server.refusal(r#"{"a\n":1}"#).contains("missing"));
+}
+
+#[test]
+fn the_text_of_a_structured_result_is_the_same_json() {
+    use mcp_runtime::{Arg, Structured, Tool};
+    use serde_json::value::RawValue;
+
+    #[derive(serde::Serialize, schemars::JsonSchema)]
+    struct Verbatim(#[schemars(with = "Vec<String>")] Box<RawValue>);
+
+    let tool = Tool::blocking("t", |mut args, _| {
+        Ok(Structured::new(Verbatim(RawValue::from_string(args.take::<String>("json")?)?)))
+    });
+    let mut server = serve(tool.description("Parses.").arg(Arg::<String>::new("json")));
+    let mut rng = Rng::with_seed(6);
+    for length in 0..400 {
+        let letters = ['"', '"', '\\', '\n', '\t', '\0', 'a', 'é', '😀'];
+        let letters = &letters[..rng.usize(1..=letters.len())];
+        let text: String = (0..length).map(|_| rng.choice(letters).unwrap()).collect();
+        let result =
+            server.result(&json!({"json": format!("[\t{}\r\n]", json!(text))}).to_string());
+        assert_eq!(result["structuredContent"], json!({"result": [text]}));
+        assert_eq!(parse(crate::support::text(&result)), result["structuredContent"]);
+    }
+}
+
+#[test]
+fn bytes_of_every_length_arrive_in_base64() {
+    use base64::prelude::*;
+    use mcp_runtime::{Arg, Content, Tool};
+
+    let tool = Tool::blocking("t", |mut args, _| {
+        Ok(Content::image(args.take::<Vec<u8>>("bytes")?, "image/png"))
+    });
+    let mut server = serve(tool.description("Shows.").arg(Arg::<Vec<u8>>::new("bytes")));
+    let mut rng = Rng::with_seed(7);
+    for length in 0..300 {
+        let bytes: Vec<_> = (0..length).map(|_| rng.u8(..)).collect();
+        let result = server.result(&json!({"bytes": bytes}).to_string());
+        assert_eq!(result["content"][0]["data"], BASE64_STANDARD.encode(bytes));
+    }
+}

@@ -73,3 +73,24 @@ fn an_anonymous_caller_gets_no_new_allowance_by_reconnecting() {
     assert_eq!(call(), "hi");
     assert!(call().contains("Too many calls"));
 }
+
+/// Give back a header of the request.
+#[tool]
+fn tenant(ctx: &Context) -> String {
+    ctx.header("x-tenant").unwrap_or("none").into()
+}
+
+/// The map that held one request's headers goes on to its response, and to the next request.
+#[test]
+fn headers_stay_with_their_own_request() {
+    let served = Served::with(|server| server.with(group![tenant, blocks_in_place]));
+    for peer in ERAS.map(|era| served.peer(era)) {
+        let call = |tool| peer.call(tool, json!({}));
+        let mut first = call("blocks_in_place").with("x-tenant", "first").send();
+        assert_eq!((first.text(), first.header("x-tenant")), ("7".into(), None));
+        let mut second = first.connection.submit(&call("tenant")).response();
+        assert_eq!(second.text(), "none");
+        let third = call("tenant").with("x-tenant", "third");
+        assert_eq!(second.connection.submit(&third).response().text(), "third");
+    }
+}

@@ -211,3 +211,35 @@ fn damaged_requests_never_stop_the_server() {
     assert!((4000..=5001).contains(&replies.len()), "{}", replies.len());
     assert_eq!(text(&replies.iter().find(|reply| reply["id"] == last).unwrap()["result"]), "alive");
 }
+
+/// Arguments that come before the tool's name are passed over at first, and must not escape a check.
+#[test]
+fn damaged_arguments_are_a_parse_error_wherever_they_stand() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut wire = Wire::serve(server![take].limits(|limits| limits.nesting = 10)).open(LEGACY);
+    let mut refused = 0;
+    for _ in 0..3000 {
+        let mut arguments = br#"{"value":[1.5,{"a\"":"]\n"},null,[-7,true]]}"#.to_vec();
+        let at = random.usize(1..arguments.len() - 1);
+        arguments[at] = random.choice(*b"{}[],: 0e.x\t").unwrap();
+        let arguments = String::from_utf8(arguments).unwrap();
+        let is_json = serde_json::from_str::<Value>(&arguments).is_ok();
+        let (name, method) = (r#""name":"take""#, r#""method":"tools/call""#);
+        let members = match random.u8(..4) {
+            0 => format!(r#"{method},"params":{{{name},"arguments":{arguments}}}"#),
+            1 => format!(r#"{method},"params":{{"arguments":{arguments},{name}}}"#),
+            2 => format!(r#""params":{{{name},"arguments":{arguments}}},{method}"#),
+            _ => format!(r#""params":{{"arguments":{arguments}}},"method":"ping""#),
+        };
+        wire.write(format!("{{\"id\":7,\"jsonrpc\":\"2.0\",{members}}}\n"));
+        let reply = wire.receive();
+        assert_eq!(reply["error"]["code"] == -32700, !is_json, "{members}: {reply}");
+        refused += usize::from(!is_json);
+    }
+    assert!((1000..2900).contains(&refused), "{refused}");
+    let deep = format!(r#"{{"value":{}{}}}"#, "[".repeat(8), "]".repeat(8));
+    let params = format!(r#"{{"arguments":{deep},"name":"take"}}"#);
+    wire.write(format!(r#"{{"id":7,"jsonrpc":"2.0","method":"tools/call","params":{params}}}"#));
+    wire.write("\n");
+    assert!(wire.receive()["error"]["message"].as_str().unwrap().contains("nesting"));
+}

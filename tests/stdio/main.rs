@@ -5,6 +5,7 @@ mod input;
 mod lifecycle;
 #[path = "../support/mod.rs"]
 mod support;
+mod waiting;
 
 use serde_json::json;
 use support::{Wire, example, text};

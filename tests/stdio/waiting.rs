@@ -1,0 +1,133 @@
+//! Handlers that wait: they start on the reading thread, and end on one of tokio's.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use mcp_runtime::prelude::*;
+use serde_json::json;
+
+use crate::support::{Wire, text};
+
+/// Wait in each of these ways in turn, and count them.
+#[tool]
+async fn wait(ways: Vec<u8>) -> Result<usize> {
+    for way in &ways {
+        match way {
+            0 => tokio::task::yield_now().await,
+            1 => tokio::time::sleep(Duration::from_millis(1)).await,
+            2 => tokio::spawn(async {}).await?,
+            _ => tokio::task::spawn_blocking(|| {}).await?,
+        }
+    }
+    Ok(ways.len())
+}
+
+/// The wake may come during a poll, between two, or long after, and from any thread.
+#[test]
+fn every_way_of_waiting_ends_in_one_reply() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut wire = Wire::serve(server![wait]);
+    for _ in 0..100 {
+        let mut expected = BTreeSet::new();
+        for _ in 0..random.usize(1..40) {
+            let ways: Vec<_> = (0..random.usize(..4)).map(|_| random.u8(..4)).collect();
+            let id = wire.start("tools/call", json!({"name": "wait", "arguments": {"ways": ways}}));
+            expected.insert((id.to_string(), ways.len().to_string()));
+        }
+        while !expected.is_empty() {
+            let reply = wire.receive();
+            assert!(expected.remove(&(reply["id"].to_string(), text(&reply["result"]).into())));
+        }
+    }
+    assert!(wire.close().is_empty());
+}
+
+/// Keeps each call's waker and never uses it.
+#[derive(Default)]
+struct Hoard {
+    wakers: Mutex<Vec<Waker>>,
+    alive: Arc<()>,
+}
+
+#[handlers]
+impl Hoard {
+    /// Never finish.
+    #[tool]
+    async fn hang(&self) {
+        let _alive = self.alive.clone();
+        std::future::poll_fn(|task| {
+            self.wakers.lock().unwrap().push(task.waker().clone());
+            Poll::<()>::Pending
+        })
+        .await;
+    }
+
+    /// Wait until no call is left.
+    #[tool]
+    async fn settle(&self) -> &'static str {
+        while Arc::strong_count(&self.alive) > 1 {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        "settled"
+    }
+}
+
+#[test]
+fn a_call_that_is_never_woken_is_dropped_when_it_is_cancelled() {
+    let mut wire = Wire::serve(server![].with(Hoard::default()));
+    let id = wire.start("tools/call", json!({"name": "hang"}));
+    wire.notify("notifications/cancelled", json!({"requestId": id}));
+    assert_eq!(text(&wire.call("settle", json!({}))), "settled");
+    assert!(wire.close().is_empty());
+}
+
+/// Not a test by itself: the next one runs this binary again to serve this tool.
+#[test]
+#[ignore = "started by `a_client_that_does_not_read_stalls_no_worker`"]
+fn serve_a_tool_that_reports_on_stderr() {
+    /// Wait, and say so.
+    #[tool]
+    async fn nap() -> String {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        eprintln!("woke");
+        "z".repeat(3000)
+    }
+    if std::env::var_os("SERVE_NAP_TOOL").is_some() {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
+        runtime.block_on(server![nap].serve_stdio()).unwrap();
+    }
+}
+
+#[test]
+fn a_client_that_does_not_read_stalls_no_worker() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::{Command, Stdio};
+
+    // Their replies would fill a pipe several times over.
+    const CALLS: usize = 100;
+    let mut server = Command::new(std::env::current_exe().unwrap())
+        .args(["--ignored", "--nocapture", "serve_a_tool_that_reports_on_stderr"])
+        .env("SERVE_NAP_TOOL", "1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, log) = (server.stdin.take().unwrap(), server.stderr.take().unwrap());
+    let (sender, wakes) = std::sync::mpsc::channel();
+    let log = BufReader::new(log).lines().map_while(Result::ok);
+    std::thread::spawn(move || log.filter(|it| it == "woke").try_for_each(|it| sender.send(it)));
+    let call = Wire::serve(server![]).message("tools/call", json!({"name": "nap"}));
+    let finished = (0..CALLS).take_while(|_| {
+        writeln!(input, "{call}").is_ok() && wakes.recv_timeout(Duration::from_secs(20)).is_ok()
+    });
+    let finished = finished.count();
+    drop(input);
+    let replies = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let replies = replies.filter(|line| line.contains(&"z".repeat(3000))).count();
+    assert!(server.wait().unwrap().success());
+    assert_eq!((finished, replies), (CALLS, CALLS));
+}
