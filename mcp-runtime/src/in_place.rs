@@ -44,7 +44,8 @@ impl Waiting {
     }
 }
 
-/// Work that lives in its own waker. Its request's context holds that, so it can be cancelled.
+/// Work that lives in its own waker, which its request's context holds. Only a wake breaks that
+/// cycle, so a transport that stops must cancel its requests.
 struct Dormant {
     runtime: Handle,
     state: Mutex<State>,

@@ -34,6 +34,11 @@ impl Outbox {
         write(&mut lock(&self.queue).lines);
     }
 
+    /// Has the transport take what is queued.
+    pub(crate) fn wake(&self) {
+        self.change(|_| {});
+    }
+
     /// Says that nothing more will come.
     pub(crate) fn close(&self) {
         self.change(|queue| queue.closed = true);

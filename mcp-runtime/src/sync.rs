@@ -35,7 +35,7 @@ pub(crate) fn thread_waker() -> Waker {
     Arc::new(Unpark(thread::current())).into()
 }
 
-/// Polls once with no waker. A future that is pending must be polled again by a real task.
+/// Polls once with no waker. A future that is pending must be polled again with a real one.
 pub(crate) fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
     Pin::new(future).poll(&mut Context::from_waker(Waker::noop()))
 }
@@ -46,20 +46,6 @@ pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<
     poll_fn(|task| match first.as_mut().poll(task) {
         Poll::Pending => second.as_mut().poll(task),
         ready => ready,
-    })
-    .await
-}
-
-/// Lets the tasks that are ready run first. Unlike with tokio's `yield_now`, another worker can
-/// take this task if one of those blocks.
-pub(crate) async fn give_way() {
-    let mut has_yielded = false;
-    poll_fn(|task| {
-        if std::mem::replace(&mut has_yielded, true) {
-            return Poll::Ready(());
-        }
-        task.waker().wake_by_ref();
-        Poll::Pending
     })
     .await
 }

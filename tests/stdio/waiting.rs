@@ -1,7 +1,7 @@
 //! Handlers that wait: they start on the reading thread, and end on one of tokio's.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
@@ -42,6 +42,41 @@ fn every_way_of_waiting_ends_in_one_reply() {
         }
     }
     assert!(wire.close().is_empty());
+}
+
+/// One call wakes another, which then blocks its worker until the test lets it go.
+struct Pair {
+    bell: tokio::sync::Notify,
+    release: Mutex<mpsc::Receiver<()>>,
+}
+
+#[handlers]
+impl Pair {
+    /// Block once the bell rings.
+    #[tool]
+    async fn hog(&self) {
+        self.bell.notified().await;
+        let _ = self.release.lock().unwrap().recv();
+    }
+
+    /// Ring the bell.
+    #[tool]
+    async fn ring(&self) -> &'static str {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        self.bell.notify_one();
+        "rung"
+    }
+}
+
+#[test]
+fn a_finished_reply_does_not_wait_for_a_free_worker() {
+    let (release, receiver) = mpsc::channel();
+    let pair = Pair { bell: Default::default(), release: receiver.into() };
+    let mut wire = Wire::serve_on(1, server![].with(pair));
+    let hog = wire.start("tools/call", json!({"name": "hog"}));
+    assert_eq!(text(&wire.call("ring", json!({}))), "rung");
+    release.send(()).unwrap();
+    assert!(wire.reply_to(&hog)["result"].is_object());
 }
 
 /// Keeps each call's waker and never uses it.
@@ -117,7 +152,7 @@ fn a_client_that_does_not_read_stalls_no_worker() {
         .spawn()
         .unwrap();
     let (mut input, log) = (server.stdin.take().unwrap(), server.stderr.take().unwrap());
-    let (sender, wakes) = std::sync::mpsc::channel();
+    let (sender, wakes) = mpsc::channel();
     let log = BufReader::new(log).lines().map_while(Result::ok);
     std::thread::spawn(move || log.filter(|it| it == "woke").try_for_each(|it| sender.send(it)));
     let call = Wire::serve(server![]).message("tools/call", json!({"name": "nap"}));

@@ -30,11 +30,16 @@ pub struct Wire {
 impl Wire {
     /// Serves `server` in this process, over real pipes.
     pub fn serve(server: Server) -> Self {
+        Self::serve_on(2, server)
+    }
+
+    /// The same, on a runtime with so many worker threads.
+    pub fn serve_on(workers: usize, server: Server) -> Self {
         let (server_input, input) = std::io::pipe().unwrap();
         let (output, server_output) = std::io::pipe().unwrap();
         thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(2)
+                .worker_threads(workers)
                 .enable_all()
                 .build()
                 .unwrap();

@@ -81,6 +81,7 @@ impl Walk<'_> {
         fits.find(decides).unwrap_or(Fit::No)
     }
 
+    /// A new reason to refuse must also keep such values out of `schema::sure`.
     fn fit_form(&self, form: &Form, json: &str) -> Fit {
         let listed = |key: &str| {
             form.choices.is_empty() || form.choices.iter().any(|choice| choice.key == key)

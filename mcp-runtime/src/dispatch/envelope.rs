@@ -49,7 +49,7 @@ pub(crate) struct Params<'a> {
     pub(crate) name: Option<Cow<'a, str>>,
     pub(crate) uri: Option<Cow<'a, str>>,
     pub(crate) arguments: Option<&'a str>,
-    /// Arguments that came before the tool's name, and whose syntax is still to be checked.
+    /// Arguments that were not yet known to be some tool's. Their syntax is still to be checked.
     skipped: Option<Cursor<'a>>,
     /// A tool's arguments, if they were well-formed enough to decode where they stood.
     pub(crate) decoded: Option<(Arc<ReadyTool>, Arguments)>,
@@ -121,14 +121,14 @@ impl<'a> Envelope<'a> {
             )
     }
 
-    /// Whether this calls a tool that will see nothing of the request but its arguments.
+    /// False if this calls a tool that sees nothing of the request but its arguments.
     #[cfg(feature = "http")]
-    pub(crate) fn is_for_a_blind_tool(&self, core: &Core) -> bool {
-        self.params.decoded.as_ref().is_some_and(|(tool, _)| !tool.sees_the_request(core))
+    pub(crate) fn handler_sees_the_request(&self, core: &Core) -> bool {
+        self.params.decoded.as_ref().is_none_or(|(tool, _)| tool.sees_the_request(core))
     }
 
     /// The server, if this is known to call one of its tools.
-    fn tools<'c>(&self, core: &'c Core) -> Option<&'c Core> {
+    fn callee<'c>(&self, core: &'c Core) -> Option<&'c Core> {
         Some(core).filter(|_| self.method.as_deref() == Some("tools/call"))
     }
 
@@ -143,7 +143,7 @@ impl<'a> Envelope<'a> {
                     "jsonrpc" => version = string(cursor)?,
                     "id" => envelope.id = Some(cursor.raw()?),
                     "method" => envelope.method = string(cursor)?,
-                    "params" => envelope.params.read(cursor, envelope.tools(core))?,
+                    "params" => envelope.params.read(cursor, envelope.callee(core))?,
                     "result" => envelope.result = Some(cursor.raw()?),
                     _ => envelope.error = Some(cursor.raw()?),
                 }
@@ -151,7 +151,7 @@ impl<'a> Envelope<'a> {
             },
         )?;
         if let Some(mut arguments) = envelope.params.skipped.take() {
-            envelope.params.decode_arguments(&mut arguments, envelope.tools(core))?;
+            envelope.params.check_and_decode(&mut arguments, envelope.callee(core))?;
         }
         let is_response = envelope.result.is_some() || envelope.error.is_some();
         if version.as_deref() != Some("2.0") {
@@ -169,7 +169,7 @@ impl<'a> Envelope<'a> {
 }
 
 impl<'a> Params<'a> {
-    fn read(&mut self, cursor: &mut Cursor<'a>, tools: Option<&Core>) -> Result<(), Failure> {
+    fn read(&mut self, cursor: &mut Cursor<'a>, callee: Option<&Core>) -> Result<(), Failure> {
         let start = *cursor;
         if cursor.peek() != Some(b'{') {
             return match cursor.raw()? {
@@ -183,7 +183,7 @@ impl<'a> Params<'a> {
             match key {
                 "name" => self.name = string(cursor)?,
                 "uri" => self.uri = string(cursor)?,
-                "arguments" => self.read_arguments(cursor, tools)?,
+                "arguments" => self.read_arguments(cursor, callee)?,
                 "_meta" => self.meta.read(cursor)?,
                 "cursor" => self.cursor = unless_null(cursor.raw()?),
                 "requestState" => self.request_state = unless_null(cursor.raw()?),
@@ -198,11 +198,11 @@ impl<'a> Params<'a> {
     fn read_arguments(
         &mut self,
         cursor: &mut Cursor<'a>,
-        tools: Option<&Core>,
+        callee: Option<&Core>,
     ) -> Result<(), Malformed> {
         let start = *cursor;
-        if tools.is_some() && self.name.is_some() {
-            self.decode_arguments(cursor, tools)?;
+        if callee.is_some() && self.name.is_some() {
+            self.check_and_decode(cursor, callee)?;
         } else {
             cursor.skip()?;
             self.skipped = Some(start);
@@ -212,13 +212,13 @@ impl<'a> Params<'a> {
     }
 
     /// Checks the syntax of the arguments, and decodes them too if they suit their tool.
-    fn decode_arguments(
+    fn check_and_decode(
         &mut self,
         cursor: &mut Cursor<'a>,
-        tools: Option<&Core>,
+        callee: Option<&Core>,
     ) -> Result<(), Malformed> {
         let start = *cursor;
-        let tool = tools
+        let tool = callee
             .zip(self.name.as_deref())
             .and_then(|(core, name)| core.handle.catalog().tools.get(name));
         // An author's `Deserialize` that panics will do so again on the slow path, which reports it.

@@ -15,7 +15,7 @@ use crate::{Context, ToolResult};
 
 /// A request at work. It ends with `None` if it was cancelled, and dropping it cancels it.
 ///
-/// A transport that can afford to block polls it first under [`crate::sync::with_blocking`].
+/// A transport that can afford to block begins it with [`crate::in_place::start`].
 pub(crate) type Running = BoxFuture<Option<Reply>>;
 
 /// A request's place in its session's table.
@@ -92,27 +92,27 @@ impl Future for Driven {
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Option<Reply>> {
         let Self { in_flight, subject, work, .. } = &mut *self;
         let InFlight(context) = in_flight.as_ref().expect("it is not polled once ready");
-        let turn = Turn { context, subject: subject.as_ref() };
+        let attempt = Attempt { context, subject: subject.as_ref() };
         let step = || {
             // Dropped in here when it is over, since a destructor can panic too.
             let mut current = work.take().expect("it is not polled once ready");
-            let progress = turn.step(&mut current, task);
+            let progress = attempt.step(&mut current, task);
             *work = progress.is_pending().then_some(current);
             progress
         };
         let progress = catch_unwind(AssertUnwindSafe(step));
-        let outcome = ready!(progress.unwrap_or_else(|_| Poll::Ready(turn.panicked())));
+        let outcome = ready!(progress.unwrap_or_else(|_| Poll::Ready(attempt.panicked())));
         Poll::Ready(in_flight.take().zip(outcome).map(|(request, outcome)| request.reply(outcome)))
     }
 }
 
 /// One poll of a job.
-struct Turn<'a> {
+struct Attempt<'a> {
     context: &'a Context,
     subject: Option<&'a Subject>,
 }
 
-impl Turn<'_> {
+impl Attempt<'_> {
     fn step(
         &self,
         work: &mut BoxFuture<Outcome>,

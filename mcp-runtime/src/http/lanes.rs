@@ -70,10 +70,10 @@ pub(super) struct Lane {
 }
 
 #[derive(Default)]
-struct Queue(Mutex<Waiting>);
+struct Queue(Mutex<Backlog>);
 
 #[derive(Default)]
-struct Waiting {
+struct Backlog {
     jobs: VecDeque<Job>,
     driver: Option<Waker>,
     stopped: bool,
@@ -87,11 +87,11 @@ struct Job {
 }
 
 impl Queue {
-    fn change(&self, change: impl FnOnce(&mut Waiting)) {
-        let mut waiting = lock(&self.0);
-        change(&mut waiting);
-        let driver = waiting.driver.take();
-        drop(waiting);
+    fn change(&self, change: impl FnOnce(&mut Backlog)) {
+        let mut backlog = lock(&self.0);
+        change(&mut backlog);
+        let driver = backlog.driver.take();
+        drop(backlog);
         if let Some(driver) = driver {
             driver.wake();
         }
@@ -104,12 +104,12 @@ impl Queue {
     /// True once there are jobs, and false once the lane is stopped.
     async fn filled(&self) -> bool {
         poll_fn(|task| {
-            let mut waiting = lock(&self.0);
-            if waiting.jobs.is_empty() && !waiting.stopped {
-                waiting.driver = Some(task.waker().clone());
+            let mut backlog = lock(&self.0);
+            if backlog.jobs.is_empty() && !backlog.stopped {
+                backlog.driver = Some(task.waker().clone());
                 return Poll::Pending;
             }
-            Poll::Ready(!waiting.stopped)
+            Poll::Ready(!backlog.stopped)
         })
         .await
     }
@@ -133,7 +133,7 @@ impl Lane {
     }
 
     fn stop(&self) {
-        self.queue.change(|waiting| waiting.stopped = true);
+        self.queue.change(|backlog| backlog.stopped = true);
     }
 
     /// Starts a request, and gives its reply or else what is left of it. Dropping either future
@@ -144,7 +144,7 @@ impl Lane {
         channel: &Arc<Channel>,
     ) -> ControlFlow<Option<Reply>, Running> {
         let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
-        self.queue.change(|waiting| waiting.jobs.push_back(Job { running, reply, hold }));
+        self.queue.change(|backlog| backlog.jobs.push_back(Job { running, reply, hold }));
         let mut abandoned = Abandoned(Some(channel.clone()));
         let _ = released.await;
         match finished.try_recv() {

@@ -127,7 +127,7 @@ impl Endpoint {
         let mut spare_headers = HeaderMap::new();
         match &incoming {
             // Letting go of the headers also frees the connection's read buffer for reuse.
-            Incoming::One(message) if message.is_for_a_blind_tool(core) => {
+            Incoming::One(message) if !message.handler_sees_the_request(core) => {
                 spare_headers = request.headers;
                 spare_headers.clear();
             }

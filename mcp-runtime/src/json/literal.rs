@@ -19,6 +19,7 @@ pub(crate) trait Member {
 
 impl<T: Serialize> Member for T {
     fn to_value(&self) -> Value {
+        const { assert!(size_of::<T>() > 0, "write `object! {{}}`, as a bare one is `null`") };
         serde_json::to_value(self).expect("the runtime's own values serialize")
     }
 }

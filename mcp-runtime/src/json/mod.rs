@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::extent::{is_in_word, is_plain, string_length};
@@ -57,7 +58,8 @@ pub(crate) fn canonical(
     Ok(match cursor.peek() {
         Some(b'{') => {
             cursor.object(|key, cursor| {
-                canonical(cursor, spell_number).map(|value| parts.push(format!("{key:?}:{value}")))
+                let value = canonical(cursor, spell_number);
+                value.map(|value| parts.push(format!("{}:{value}", Value::from(key))))
             })?;
             parts.sort_unstable();
             format!("{{{}}}", parts.join(","))
@@ -66,7 +68,7 @@ pub(crate) fn canonical(
             cursor.array(|cursor| canonical(cursor, spell_number).map(|item| parts.push(item)))?;
             format!("[{}]", parts.join(","))
         }
-        Some(b'"') => format!("{:?}", cursor.string()?),
+        Some(b'"') => Value::from(cursor.string()?).to_string(),
         Some(b't' | b'f' | b'n') => cursor.skip()?.into(),
         _ => spell_number(cursor.skip()?),
     })

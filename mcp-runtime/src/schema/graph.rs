@@ -40,7 +40,7 @@ impl Index<Id> for Graph {
 
     #[inline]
     fn index(&self, id: Id) -> &Node {
-        self.nodes.get(id).unwrap_or_else(|| &ANY_NODE)
+        if id == ANY { &ANY_NODE } else { &self.nodes[id] }
     }
 }
 

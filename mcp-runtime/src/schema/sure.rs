@@ -1,4 +1,6 @@
 //! Scalars that can be seen at a glance to fit a node. Most of what a client sends is such.
+//!
+//! This is a short cut past `Walk::fit_form`, so whatever that can refuse must not be sure here.
 
 use super::graph::{Form, Kind, Rule};
 use crate::json::{is_in_word, string_length};

@@ -11,7 +11,6 @@ use super::writer::Writer;
 use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Running, Salvage};
 use crate::in_place::{self, Started};
 use crate::relay::Relay;
-use crate::sync::give_way;
 
 /// Replies are written once this much is queued, even if more input is waiting.
 const BATCH_SIZE: usize = 32 << 10;
@@ -120,7 +119,7 @@ impl Connection {
         if has_room || already_waited {
             return has_room;
         }
-        self.writer.outbox.push(|_| {});
+        self.writer.outbox.wake();
         self.runtime.block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire())).is_ok()
     }
 
@@ -144,12 +143,11 @@ impl Connection {
     /// Sees a request that had to wait to its end.
     async fn finish(self: Arc<Self>, running: Running) {
         let Some(reply) = running.await else { return };
-        self.queue(&reply);
-        drop(reply);
         if self.channel.core.has_running_handlers() {
-            // Those that were woken along with this one can share its write.
-            give_way().await;
+            // They may be about to finish too, and the writer's thread sends many replies at once.
+            return self.send(&reply);
         }
+        self.queue(&reply);
         self.writer.flush_without_waiting();
     }
 

@@ -68,9 +68,7 @@ impl Writer {
 
     /// Writes whatever is queued if that cannot block, and otherwise leaves it to the writer's thread.
     pub(super) fn flush_without_waiting(&self) {
-        if self.outbox.unsent() > 0 {
-            self.flush_within(|output| output.room());
-        }
+        self.flush_within(|output| output.room());
     }
 
     fn flush_within(&self, most: fn(&dyn Output) -> usize) {
@@ -79,7 +77,7 @@ impl Writer {
         {
             return self.write(&mut pipe);
         }
-        self.outbox.push(|_| {});
+        self.outbox.wake();
     }
 
     fn write(&self, Pipe { output, spare }: &mut Pipe) {
