@@ -20,16 +20,12 @@ fn crates(project: &Project, _: &Options) -> Result<f64> {
     Ok(crates.len() as f64)
 }
 
-fn cold_build(project: &Project, options: &Options) -> Result<f64> {
+fn cold_build(project: &Project, _: &Options) -> Result<f64> {
     let built = project.folder().join("target");
-    let build = |_| {
-        if built.exists() {
-            fs::remove_dir_all(&built)?;
-        }
-        project.timed_build(0)
-    };
-    // Each takes most of a minute.
-    Ok(median((0..options.rounds.min(3)).map(build).collect::<Result<Vec<_>>>()?))
+    if built.exists() {
+        fs::remove_dir_all(built)?;
+    }
+    project.timed_build(0)
 }
 
 fn stripped_size(project: &Project, _: &Options) -> Result<f64> {
@@ -58,6 +54,8 @@ pub struct Measure {
     pub name: &'static str,
     title: &'static str,
     take: fn(&Project, &Options) -> Result<f64>,
+    /// How many times each project takes its turn.
+    turns: usize,
     /// With default features, and then without them if that is measured.
     targets: &'static [Target],
 }
@@ -67,24 +65,28 @@ pub const MEASURES: [Measure; 4] = [
         name: "crates",
         title: "Crates",
         take: crates,
+        turns: 1,
         targets: &[Target::AtMost(60.0), Target::AtMost(50.0)],
     },
     Measure {
         name: "cold-build",
         title: "Cold debug build, CPU-seconds",
         take: cold_build,
+        turns: 3,
         targets: &[Target::ShareOfRmcp(0.8), Target::ShareOfRmcp(0.6)],
     },
     Measure {
         name: "size",
         title: "Stripped release binary, KiB",
         take: stripped_size,
+        turns: 1,
         targets: &[Target::ShareOfRmcp(1.0)],
     },
     Measure {
         name: "rebuild",
         title: "Rebuild after editing one tool of 100, CPU-seconds",
         take: rebuild,
+        turns: 1,
         targets: &[Target::ShareOfRmcp(1.0)],
     },
 ];
@@ -93,18 +95,22 @@ pub fn table(options: &Options) -> Result<Table> {
     let columns = ["Measure", "rmcp", "mcp-runtime (target)", "Default features off (target)"];
     let mut table = Table::new("Building the one-tool server", &columns);
     for measure in MEASURES.iter().filter(|measure| options.wants(measure.name)) {
-        let take = |project: &Project| {
-            project.create()?;
-            let value = (measure.take)(project, options)?;
-            eprintln!("{}: {} {}", measure.name, project.name, number(value));
-            anyhow::Ok(value)
-        };
+        let projects = &PROJECTS[..=measure.targets.len()];
+        let mut samples = vec![Vec::new(); projects.len()];
+        for _ in 0..measure.turns {
+            for (project, samples) in projects.iter().zip(&mut samples) {
+                project.create()?;
+                let value = (measure.take)(project, options)?;
+                eprintln!("{}: {} {}", measure.name, project.name, number(value));
+                samples.push(value);
+            }
+        }
+        let values: Vec<_> = samples.into_iter().map(median).collect();
         let show =
             |value: f64| if value.fract() == 0.0 { value.to_string() } else { number(value) };
-        let rmcp = take(&PROJECTS[0])?;
+        let rmcp = values[0];
         let mut cells = vec![measure.title.into(), show(rmcp)];
-        for (project, target) in PROJECTS[1..].iter().zip(measure.targets) {
-            let value = take(project)?;
+        for (&value, target) in values[1..].iter().zip(measure.targets) {
             cells.push(match *target {
                 Target::AtMost(most) => format!("{value} ({most}: {})", met(value <= most)),
                 Target::ShareOfRmcp(most) => {

@@ -11,7 +11,16 @@ use crate::servers::Sdk;
 use crate::table::{Table, median, micros, number, verdict};
 use crate::{Options, builds};
 
-/// From starting the 48-tool server on stdio to its answer to `server/discover`.
+/// Milliseconds from starting the 48-tool server on stdio to its answer to `server/discover`.
+fn start(sdk: Sdk, setup: &str) -> Result<f64> {
+    let (command, began) = (sdk.command(setup), Instant::now());
+    let process = Process::start(command, Transport::Stdio, Duration::ZERO)?;
+    let _client = Client::open(process.link()?, Era::Modern)?;
+    let time = began.elapsed();
+    drop(process);
+    Ok(micros(time) / 1e3)
+}
+
 fn first_reply(options: &Options) -> Result<Table> {
     let sdks = options.sdks();
     let setups = |sdk: Sdk| sdk.setups(Transport::Stdio, Era::Modern).iter();
@@ -19,11 +28,9 @@ fn first_reply(options: &Options) -> Result<Table> {
         sdks.iter().flat_map(|&sdk| setups(sdk).map(move |it| (sdk, it, Vec::new()))).collect();
     for _ in 0..u32::from(options.rounds) * 6 {
         for (sdk, setup, times) in &mut field {
-            let (command, start) = (sdk.command(setup), Instant::now());
-            let process = Process::start(command, Transport::Stdio, Duration::ZERO)?;
-            let _client = Client::open(process.link()?, Era::Modern)?;
-            times.push(micros(start.elapsed()) / 1e3);
-            drop(process);
+            // The first start clears away what the server before it left in the caches.
+            start(*sdk, setup)?;
+            times.push(start(*sdk, setup)?);
         }
     }
     let best = |sdk| {

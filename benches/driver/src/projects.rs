@@ -57,6 +57,9 @@ fn NAME(&self, Parameters(args): Parameters<NAME>) -> String { (args.a + args.b 
 ",
 };
 
+/// Cargo compiles a dependency incrementally only if it is given by path, as ours alone is here.
+const AS_IF_FETCHED: &str = "[profile.dev.package.'*']\nincremental = false\n";
+
 pub struct Project {
     pub name: &'static str,
     source: Source,
@@ -94,7 +97,7 @@ impl Project {
         fs::create_dir_all(self.folder().join("src"))?;
         let runtime = json!(benches_dir().join("../mcp-runtime").canonicalize()?).to_string();
         let manifest = format!(
-            "[workspace]\n[package]\nname = \"{}\"\nedition = \"2024\"\n[dependencies]\n{}\n",
+            "[workspace]\n[package]\nname = \"{}\"\nedition = \"2024\"\n[dependencies]\n{}\n{AS_IF_FETCHED}",
             self.name,
             self.dependencies.replace("RUNTIME", &runtime),
         );
