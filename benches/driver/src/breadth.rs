@@ -118,7 +118,7 @@ fn at_both_sizes<const N: usize>(
 /// How long a quick call takes on stdio, alone and when sent just after one that blocks.
 fn blocking_delay(options: &Options) -> Result<Table> {
     let columns = ["A quick call", "Median, µs", "Slowest, µs"];
-    let mut table = Table::new("Latency behind a plain `fn` that blocks for 20 ms", &columns);
+    let mut table = Table::new("Latency behind a plain `fn` that blocks for 100 ms", &columns);
     let cases = [
         ("alone, after a pause", false, PAUSE),
         ("behind it, after a pause", true, PAUSE),
@@ -134,7 +134,7 @@ fn blocking_delay(options: &Options) -> Result<Table> {
                 expect::text(&client.call_tool("block", json!({"ms": 0}))?, "blocked")?;
             }
             std::thread::sleep(pause);
-            let blocking = json!({"name": "block", "arguments": {"ms": 20}});
+            let blocking = json!({"name": "block", "arguments": {"ms": 100}});
             let quick = json!({"name": "plain", "arguments": {"lines": []}});
             let [blocking, quick] = [blocking, quick].map(|it| client.request("tools/call", it));
             if is_behind {

@@ -26,10 +26,10 @@ pub fn svg(rows: &[Row], sdks: &[Sdk]) -> String {
     });
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img">
-<title>Calls per second of server CPU, by SDK and workload</title>
+<title>Calls per CPU-second of the server, by SDK and workload</title>
 <style>{STYLE}</style>
 <rect class="page" width="{width}" height="{height}" rx="6"/>
-<text class="strong title" x="20" y="28">Calls per second of server CPU</text>
+<text class="strong title" x="20" y="28">Calls per CPU-second of the server</text>
 <text x="20" y="47">Longer is better. Each workload has its own scale.</text>
 {}</svg>
 "#,

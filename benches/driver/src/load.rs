@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::client::{Client, ID_DIGITS};
 use crate::expect;
 use crate::process::Process;
+use crate::table::{median, micros};
 use crate::workloads::{Call, Workload};
 
 /// A turn ends after this many calls, however much time is left.
@@ -177,6 +178,9 @@ impl Load {
             }
         }
         let (elapsed, cpu) = (start.elapsed(), self.process.cpu()? - cpu);
+        // A timer may round a little in either direction.
+        let has_slept = || median(latencies.iter().copied().map(micros)) > 900.0;
+        ensure!(self.checker.call != Call::Sleep || has_slept(), "it replied without sleeping");
         Ok(Turn { elapsed, cpu, latencies, parsed: std::mem::take(&mut self.checker.parsed) })
     }
 }

@@ -16,7 +16,7 @@ pub enum Sdk {
     Turbomcp,
     TowerMcp,
     Typescript,
-    /// Not an SDK: it replays our replies, and so shows what the machine charges any server
+    /// Not an SDK: it replays our replies, and so shows about what the machine charges for them
     Floor,
 }
 
