@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::json::literal::Member;
+
 /// A revision of the Model Context Protocol. Every server speaks all of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "&str", try_from = "String")]
@@ -155,12 +157,12 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) fn set(self, key: &str, value: impl Serialize) -> Self {
-        self.insert(key, serde_json::to_value(value))
+        self.insert(key, &value)
     }
 
     #[inline(never)]
-    fn insert(mut self, key: &str, value: serde_json::Result<Value>) -> Self {
-        let value = value.expect("the runtime's own values serialize");
+    fn insert(mut self, key: &str, value: &dyn Member) -> Self {
+        let value = value.to_value();
         if !value.is_null() {
             self.members.insert(key.to_owned(), value);
         }

@@ -114,7 +114,7 @@ impl Signature {
     }
 
     /// The portable input schema, or the supplied one untouched. A listing keeps it as text, which
-    /// takes a tenth of the memory.
+    /// takes far less memory.
     pub(crate) fn publish(&self) -> Value {
         let derived = || publish(&self.contract.graph, Direction::Input, self.keep_refs);
         self.supplied_schema.clone().unwrap_or_else(derived)

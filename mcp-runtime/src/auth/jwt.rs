@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::keys::{KeySet, Keys};
 use super::{OAuth, Rejection, invalid};
 use crate::Caller;
+use crate::json::one_or_many;
 
 pub(super) const EXPIRED: &str = "The token has expired.";
 const MALFORMED: &str = "The token is not a signed JWT.";
@@ -140,8 +141,7 @@ fn caller(claims: Claims) -> Result<Caller, Rejection> {
     }
     // Issuers differ on the claim's name, and on whether it is a list or spaced text.
     let granted = ["scope", "scp"].into_iter().filter_map(|name| claims.get(name));
-    let texts =
-        granted.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    let texts = granted.flat_map(one_or_many);
     let scopes = texts.filter_map(Value::as_str).flat_map(str::split_ascii_whitespace);
     let seconds = claims.get("exp").and_then(Value::as_f64);
     let expiry = seconds

@@ -11,8 +11,7 @@ use super::terminal::{Terminal, count, items, plain, say};
 use super::{JSON, Outcome, flag, option, revision, value, values};
 use crate::json::object;
 use crate::local::connection::{Connection, named, parse};
-use crate::local::response::Response;
-use crate::local::response::{binary, content};
+use crate::local::response::{Response, binary, content};
 
 const SUBJECT: &str = "<SUBJECT>";
 const PAIRS: &str = "<PAIRS>";

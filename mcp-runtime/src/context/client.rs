@@ -54,21 +54,15 @@ impl Client {
 
     pub(crate) fn new(revision: Revision, info: &Value, declared: &Value) -> Self {
         let text = |key| info[key].as_str().map(excerpt);
-        let capabilities =
-            [Capability::Forms, Capability::Urls, Capability::Sampling, Capability::Roots];
-        let capabilities =
-            capabilities.into_iter().filter(|each| each.is_declared(revision, declared)).collect();
+        let is_declared = |each: &Capability| each.is_declared(revision, declared);
+        let capabilities = Capability::ALL.into_iter().filter(is_declared).collect();
         Self { revision, name: text("name"), version: text("version"), capabilities }
     }
 
     /// The client as an `initialize` would describe it, for a session's token to carry.
     #[cfg(feature = "http")]
     pub(crate) fn to_handshake(&self) -> Value {
-        let mut declared = object! {};
-        for capability in &self.capabilities {
-            let (name, mode) = capability.path();
-            declared[name][mode.unwrap_or("any")] = object! {};
-        }
+        let declared = Capability::declare(&self.capabilities);
         let info = object! {"name": self.name, "version": self.version};
         Value::Array(vec![self.revision.as_str().into(), info, declared])
     }
@@ -86,6 +80,8 @@ impl Client {
 }
 
 impl Capability {
+    pub(crate) const ALL: [Self; 4] = [Self::Forms, Self::Urls, Self::Sampling, Self::Roots];
+
     fn is_declared(self, revision: Revision, declared: &Value) -> bool {
         let elicitation = &declared["elicitation"];
         let (form, url) = (elicitation["form"].is_object(), elicitation["url"].is_object());
@@ -100,21 +96,19 @@ impl Capability {
         }
     }
 
-    /// How a client would declare it.
-    pub(crate) fn declaration(self) -> Value {
-        match self.path() {
-            (name, Some(mode)) => object! {name: object! {mode: object! {}}},
-            (name, None) => object! {name: object! {}},
+    /// The `capabilities` of a client that has these.
+    pub(crate) fn declare(capabilities: &[Self]) -> Value {
+        let mut declared = object! {};
+        for capability in capabilities {
+            let place = match capability {
+                Self::Forms => &mut declared["elicitation"]["form"],
+                Self::Urls => &mut declared["elicitation"]["url"],
+                Self::Sampling => &mut declared["sampling"],
+                Self::Roots => &mut declared["roots"],
+            };
+            *place = object! {};
         }
-    }
-
-    fn path(self) -> (&'static str, Option<&'static str>) {
-        match self {
-            Self::Forms => ("elicitation", Some("form")),
-            Self::Urls => ("elicitation", Some("url")),
-            Self::Sampling => ("sampling", None),
-            Self::Roots => ("roots", None),
-        }
+        declared
     }
 
     pub(super) fn purpose(self) -> &'static str {

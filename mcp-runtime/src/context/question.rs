@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Capability, Context};
 use crate::arguments::{Signature, UnknownKeys};
-use crate::json::object;
+use crate::json::{object, one_or_many};
 use crate::revision::Feature;
 use crate::sync::{BoxFuture, lock};
 use crate::{Arg, Error, PromptOutput, Result, json, schema, seal, wire};
@@ -199,7 +199,7 @@ impl Context {
             .map(|params| Inquiry::new(Capability::Sampling, params));
         self.question(inquiry.map_err(Error::from), |json| {
             let content = &parse::<Value>(json)?["content"];
-            let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
+            let blocks = one_or_many(content);
             let texts: Vec<_> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
             if texts.is_empty() {
                 Err("The client's model answered without text.".into())
@@ -268,7 +268,7 @@ impl Context {
                 "This needs to {}, which the client does not support (it speaks MCP {}, without the capability {}).",
                 inquiry.needs.purpose(),
                 self.revision(),
-                inquiry.needs.declaration(),
+                Capability::declare(&[inquiry.needs]),
             ));
             error.missing = Some(inquiry.needs);
             return Err(error);

@@ -13,7 +13,7 @@ use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::server::Core;
 use crate::wire::{self, close, key, list_member, member, raw_member};
-use crate::{Cache, Contents, Error, Message, Revision, ToolResult, seal};
+use crate::{Cache, Capability, Contents, Error, Message, Revision, ToolResult, seal};
 
 pub(crate) type Outcome = Result<Body, Failure>;
 
@@ -108,7 +108,7 @@ impl Failure {
     pub(crate) fn from_handler(error: Error, revision: Revision) -> Self {
         match error.missing.filter(|_| revision.has(Feature::Stateless)) {
             Some(capability) => Self::new(Kind::MissingCapability, error.message())
-                .with_data(object! {"requiredCapabilities": capability.declaration()}),
+                .with_data(object! {"requiredCapabilities": Capability::declare(&[capability])}),
             None => match error.failure {
                 Some(failure) => *failure,
                 None => Self::new(Kind::Internal, error.message()),

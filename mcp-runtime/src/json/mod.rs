@@ -74,6 +74,11 @@ pub(crate) fn canonical(
     })
 }
 
+/// The items of an array, or any other value by itself.
+pub(crate) fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Reads a whole document. Going by way of text spares the binary a second copy of the parser.
 pub(crate) fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
     serde_json::from_str(str::from_utf8(bytes).ok()?).ok()

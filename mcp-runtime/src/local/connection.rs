@@ -242,19 +242,9 @@ impl Connection {
     }
 
     fn capabilities(&self) -> Value {
-        let mut declared = object! {};
-        for (capability, name, mode) in [
-            (Capability::Forms, "elicitation", Some("form")),
-            (Capability::Urls, "elicitation", Some("url")),
-            (Capability::Sampling, "sampling", None),
-            (Capability::Roots, "roots", None),
-        ] {
-            match mode {
-                _ if self.profile.withheld.contains(&capability) => {}
-                Some(mode) => declared[name][mode] = object! {},
-                None => declared[name] = object! {},
-            }
-        }
+        let mut offered = Vec::from(Capability::ALL);
+        offered.retain(|capability| !self.profile.withheld.contains(capability));
+        let mut declared = Capability::declare(&offered);
         if let Some(extension) = self.extension {
             declared["extensions"][extension] = object! {};
         }

@@ -13,8 +13,7 @@ use super::graph::{
 };
 use super::number::{Numbers, key};
 use super::sure::Sure;
-use crate::json::object;
-use crate::json::{self, is_plain};
+use crate::json::{self, is_plain, object};
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
 const DEEPEST: usize = 200;

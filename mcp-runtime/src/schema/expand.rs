@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::constraints::Constraints;
 use super::graph::{Keywords, Origin};
 use super::number::{Amount, key};
-use crate::json::object;
+use crate::json::{object, one_or_many};
 
 /// Each flattened enum multiplies the alternatives of its struct.
 const MOST_ALTERNATIVES: usize = 4096;
@@ -337,10 +337,6 @@ where
     Value: PartialEq<T>,
 {
     schema.as_object().is_some_and(|keywords| keywords.len() == 1) && schema[keyword] == value
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn has_type(types: &Value, name: &str) -> bool {

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::json::one_or_many;
+
 pub(crate) const KEYWORD: &str = "x-mcp-header";
 
 /// Keywords that hold schemas by name.
@@ -57,7 +59,7 @@ fn visit(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirrored>) -> 
                 visit(schema, path.as_deref(), found)?;
             }
         } else if NESTED.contains(&keyword.as_str()) {
-            for schema in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            for schema in one_or_many(value) {
                 visit(schema, None, found)?;
             }
         }

@@ -13,6 +13,7 @@ use std::{io, thread};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
 use self::document::Document;
 use self::hosts::{HOSTS, Host, Variables};
@@ -23,7 +24,6 @@ use super::{ENV, Outcome, flag, option, value, values};
 use crate::json::object;
 use crate::server::Identity;
 use crate::sync::spawn;
-use tokio::sync::oneshot;
 
 const HOST: &str = "<HOST>";
 const USER: &str = "--user";
