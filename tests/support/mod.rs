@@ -11,11 +11,15 @@ use std::process::Command;
 pub use self::mock::{Mock, MockReply, MockRequest};
 pub use self::wire::{LEGACY, MODERN, PATIENCE, REVISIONS, Wire, text};
 
-/// The command that runs an example, which `cargo test` builds along with the tests.
+/// The command that runs an example, which `cargo test` builds along with the tests. With
+/// cargo's `build-dir` set, the two are in different places, and `EXAMPLES_DIR` says where.
 pub fn example(name: &str) -> Command {
-    let tests = std::env::current_exe().unwrap();
-    let path: PathBuf = tests.ancestors().nth(2).unwrap().join("examples").join(name);
-    let path = path.with_extension(std::env::consts::EXE_EXTENSION);
+    let beside_the_tests = || {
+        let tests = std::env::current_exe().unwrap();
+        tests.ancestors().nth(2).unwrap().join("examples")
+    };
+    let folder = std::env::var_os("EXAMPLES_DIR").map_or_else(beside_the_tests, PathBuf::from);
+    let path = folder.join(name).with_extension(std::env::consts::EXE_EXTENSION);
     assert!(
         path.exists(),
         "run `cargo build --example {name}` before running one test target alone"
