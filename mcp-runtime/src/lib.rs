@@ -83,6 +83,8 @@ mod sync;
 #[cfg(feature = "tasks")]
 mod tasks;
 pub mod testing;
+#[cfg(any(feature = "auth", feature = "redis"))]
+mod tls;
 mod uri;
 mod wire;
 

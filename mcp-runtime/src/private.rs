@@ -21,6 +21,7 @@ pub use self::values::{
     AllOrNone, arg, arg_named_context, arg_with_default, default, description, flattened, whole,
 };
 pub use crate::item::Methods;
+pub use crate::schema::order::place;
 use crate::{Arguments, Context, Group, Inject, Result};
 
 /// Implemented by the hidden struct beside each marked free function.

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::json::literal::Member;
+use crate::json;
 
 /// A revision of the Model Context Protocol. Every server speaks all of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -101,7 +102,7 @@ impl Revision {
 
     /// Starts a JSON object that leaves out what this revision does not define.
     pub(crate) fn object(self) -> Object {
-        Object { revision: self, members: Map::new() }
+        Object { revision: self, members: Vec::new() }
     }
 
     /// Rewrites a form's fields in the terms that this revision has.
@@ -117,9 +118,9 @@ impl Revision {
                     ));
                 }
                 Some("boolean") => {}
-                _ => drop(field.shift_remove("default")),
+                _ => drop(field.remove("default")),
             }
-            if let Some(Value::Array(choices)) = field.shift_remove("oneOf") {
+            if let Some(Value::Array(choices)) = field.remove("oneOf") {
                 let column = |key| choices.iter().map(|choice| choice[key].clone()).collect();
                 field.insert("enum".into(), column("const"));
                 field.insert("enumNames".into(), column("title"));
@@ -149,22 +150,24 @@ impl TryFrom<String> for Revision {
     }
 }
 
-/// A JSON object under construction for one revision. `None` values are left out.
+/// A JSON object under construction for one revision. `None` values are left out, and the rest
+/// keep the order in which they were first set.
 pub(crate) struct Object {
     revision: Revision,
-    members: Map<String, Value>,
+    members: Vec<(String, Box<RawValue>)>,
 }
 
 impl Object {
     pub(crate) fn set(self, key: &str, value: impl Serialize) -> Self {
-        self.insert(key, &value)
+        self.insert(key, json::raw(&value))
     }
 
     #[inline(never)]
-    fn insert(mut self, key: &str, value: &dyn Member) -> Self {
-        let value = value.to_value();
-        if !value.is_null() {
-            self.members.insert(key.to_owned(), value);
+    fn insert(mut self, key: &str, value: Box<RawValue>) -> Self {
+        match self.members.iter_mut().find(|(own, _)| own == key) {
+            _ if value.get() == "null" => {}
+            Some((_, old)) => *old = value,
+            None => self.members.push((key.to_owned(), value)),
         }
         self
     }
@@ -176,14 +179,10 @@ impl Object {
     pub(crate) fn unless_empty(self) -> Option<Self> {
         Some(self).filter(|object| !object.members.is_empty())
     }
-
-    pub(crate) fn into_value(self) -> Value {
-        Value::Object(self.members)
-    }
 }
 
 impl Serialize for Object {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.members.serialize(serializer)
+        serializer.collect_map(self.members.iter().map(|(key, value)| (key, value)))
     }
 }

@@ -118,8 +118,8 @@ fn headers_that_clients_would_drop_the_tool_for() {
     );
     assert_mistake(taking(Arg::<Vec<Target>>::new("v")), "is inside a list");
     assert_mistake(
-        taking(Arg::<Target>::new("to")).arg(Arg::<u8>::new("n").header("REGION")),
-        "on both `to.region` and `n`",
+        taking(Arg::<Target>::new("to")).arg(Arg::<u8>::new("x").header("REGION")),
+        "on both `to.region` and `x`",
     );
 }
 

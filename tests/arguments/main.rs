@@ -4,6 +4,7 @@ mod conversions;
 mod declarations;
 mod forms;
 mod harness;
+mod order;
 mod portable;
 mod properties;
 mod random;

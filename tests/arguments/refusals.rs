@@ -23,9 +23,9 @@ fn every_problem_is_listed_with_its_path() {
     ) -> String {
         json!([city, orders, sort, id, max_depth]).to_string()
     }
-    let orders = json!([{"sku": "ab", "qty": "1"}, {"sku": "A", "qty": 0, "color": "Red"}]);
-    let arguments = json!({"orders": orders, "sort": "New", "depth": 1, "id": "z"});
-    let problems = serve(group![place]).refusal(&arguments.to_string());
+    let orders = r#"[{"sku":"ab","qty":"1"},{"sku":"A","qty":0,"color":"Red"}]"#;
+    let arguments = format!(r#"{{"orders":{orders},"sort":"New","depth":1,"id":"z"}}"#);
+    let problems = serve(group![place]).refusal(&arguments);
     let expected = [
         r#"`orders[1].sku`: expected a string of 2 to 8 characters that matches ^[a-z]+$, got "A""#,
         "`orders[1].qty`: expected an integer from 1 to 99, got 0",

@@ -179,7 +179,7 @@ fn an_output_schema_follows_what_serde_writes() {
     );
     let result = server.result("{}");
     assert_eq!(result["structuredContent"], json!({"next": null, "count": 0}));
-    assert_eq!(result["content"][0]["text"], result["structuredContent"].to_string());
+    assert_eq!(result["content"][0]["text"], r#"{"next":null,"count":0}"#);
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn it_is_published_untouched_and_converts_like_any_other() {
     assert_eq!(server.listing()["inputSchema"].to_string(), booking().to_string());
     assert_eq!(
         server.call(r#"{"seats":"2.0","e.mail":"","other":"7"}"#).unwrap(),
-        r#"{"seats":2,"e.mail":"","other":"7"}"#
+        json!({"seats": 2, "e.mail": "", "other": "7"}).to_string()
     );
     assert_eq!(
         server.refusal(r#"{"seats":0}"#),
@@ -50,7 +50,10 @@ fn a_wide_object_is_checked_to_its_last_key() {
     let properties: Value = names.iter().map(|name| (name, json!({"type": "integer"}))).collect();
     let schema = json!({"type": "object", "properties": properties, "required": ["k69"]});
     let mut server = serve(echo_flattened::<Value>().input_schema(schema));
-    assert_eq!(server.call(r#"{"k69":"1","k0":1}"#).unwrap(), r#"{"k69":1,"k0":1}"#);
+    assert_eq!(
+        server.call(r#"{"k69":"1","k0":1}"#).unwrap(),
+        json!({"k69": 1, "k0": 1}).to_string()
+    );
     assert_eq!(server.refusal(r#"{"k68":1}"#), "`k69`: missing; expected an integer");
     assert!(server.refusal(r#"{"k69":1,"k69":1}"#).contains("more than once"));
 }

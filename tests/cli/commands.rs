@@ -81,8 +81,8 @@ fn questions_take_piped_answers_and_silence_is_never_a_yes() {
             ("delete", "n\n", "Kept."),
             ("delete", "\n", "Kept."),
             ("delete", "", "Kept."),
-            ("order", "2\n\ny\n", r#"{"count":2,"note":null,"wrapped":true}"#),
-            ("order", "2\nsoon\nno", r#"{"count":2,"note":"soon","wrapped":false}"#),
+            ("order", "2\n\ny\n", r#"{"count":2,"note":null,"boxed":true}"#),
+            ("order", "2\nsoon\nno", r#"{"count":2,"note":"soon","boxed":false}"#),
             ("order", "2\n/decline\n", "declined"),
             ("order", "2\n", "dismissed"),
         ] {
@@ -183,4 +183,15 @@ fn the_check_names_what_hosts_refuse() {
     // Warnings alone fail only when asked to.
     assert!(sandbox.fixture(&["check"]).out().contains("0 errors"));
     assert_eq!(sandbox.fixture(&["check", "--strict"]).code, Some(1));
+}
+
+#[test]
+fn arguments_are_listed_as_they_were_declared() {
+    let sandbox = Sandbox::new();
+    let text = ["- text:", "- tags:", "- id:", "- any:"];
+    let json = [r#""text": {"#, r#""tags": {"#, r#""id": {"#, r#""any": {"#];
+    for (args, names) in [(&["list"][..], text), (&["list", "--json"], json)] {
+        let listing = sandbox.fixture(args);
+        assert!(names.map(|name| listing.out().find(name).unwrap()).is_sorted(), "{listing:?}");
+    }
 }

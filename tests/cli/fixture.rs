@@ -34,6 +34,7 @@ struct Order {
     #[schemars(range(min = 1))]
     count: u8,
     note: Option<String>,
+    #[serde(rename = "boxed")]
     wrapped: bool,
 }
 
@@ -81,7 +82,7 @@ async fn delete(ctx: &Context) -> Result<&'static str> {
 #[tool]
 async fn order(ctx: &Context) -> Result<String> {
     Ok(match ctx.ask::<Order>("What would you like?").await? {
-        Answer::Accepted(order) => json!(order).to_string(),
+        Answer::Accepted(order) => mcp_runtime::serde_json::to_string(&order)?,
         Answer::Declined => "declined".into(),
         Answer::Dismissed => "dismissed".into(),
     })

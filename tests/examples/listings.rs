@@ -20,21 +20,28 @@ fn listing(name: &str) -> Value {
     })
 }
 
+/// The lines that open an object, among which are all arguments and fields, in order.
+fn objects(listing: &str) -> Vec<&str> {
+    listing.lines().filter(|line| line.ends_with('{')).collect()
+}
+
 #[test]
 fn listings_match_their_snapshots() {
     for name in EXAMPLES {
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join(format!("tests/examples/listings/{name}.json"));
-        let listing = listing(name);
+        // A `Value` would not keep the order of the arguments.
+        let empty = tempfile::tempdir().unwrap();
+        let mut list = example(name);
+        list.args(["list", "--json"]).current_dir(&empty).env_remove("CLAUDE_PROJECT_DIR");
+        let printed = String::from_utf8(list.output().unwrap().stdout).unwrap();
         if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-            std::fs::write(&path, format!("{listing:#}\n")).unwrap();
+            std::fs::write(&path, &printed).unwrap();
         }
-        let snapshot: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
-        assert_eq!(
-            format!("{listing:#}"),
-            format!("{snapshot:#}"),
-            "if {name} should change, set UPDATE_SNAPSHOTS=1"
-        );
+        let snapshot = std::fs::read_to_string(&path).unwrap();
+        let remedy = format!("if {name} should change, set UPDATE_SNAPSHOTS=1");
+        assert_eq!(listing(name), snapshot.parse::<Value>().unwrap(), "{remedy}");
+        assert_eq!(objects(&printed), objects(&snapshot), "{remedy}");
     }
 }
 

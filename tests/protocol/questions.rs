@@ -112,7 +112,9 @@ fn a_forms_root_has_nothing_that_hosts_refuse() {
     let (_, questions) =
         converse(&mut wire, "tools/call", json!({"name": "book"}), |_| json!({"action": "cancel"}));
     let form = questions[0]["params"]["requestedSchema"].as_object().unwrap();
-    assert_eq!(form.keys().collect::<Vec<_>>(), ["type", "properties", "required"]);
+    let mut keywords: Vec<_> = form.keys().collect();
+    keywords.sort();
+    assert_eq!(keywords, ["properties", "required", "type"]);
 }
 
 #[test]

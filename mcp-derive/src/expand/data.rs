@@ -43,7 +43,22 @@ pub(crate) fn data(keys: TokenStream, item: TokenStream) -> TokenStream {
         }
         Data::Union(_) => {}
     }
+    note_order(&mut input.data);
     quote!(#errors #input)
+}
+
+/// schemars sorts fields by name, so each one notes its place as it is described.
+fn note_order(data: &mut Data) {
+    let fields: Vec<_> = match data {
+        Data::Struct(data) => data.fields.iter_mut().collect(),
+        Data::Enum(data) => data.variants.iter_mut().flat_map(|it| &mut it.fields).collect(),
+        Data::Union(_) => Vec::new(),
+    };
+    for field in fields.into_iter().filter(|field| field.ident.is_some()) {
+        field
+            .attrs
+            .push(syn::parse_quote!(#[schemars(transform = ::mcp_runtime::__private::place)]));
+    }
 }
 
 /// serde turns a flattened `Option` that is incomplete into `None`, and drops the keys that were

@@ -11,7 +11,7 @@ use super::{Mirrored, Parameter, UnknownKeys};
 use crate::json::object;
 use crate::schema::graph::{Form, Graph, Keywords, Kind, Node, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
-use crate::schema::{document, headers};
+use crate::schema::{document, headers, order};
 
 /// A top-level argument, as prompts and the command line list it.
 pub(crate) struct Field {
@@ -146,6 +146,7 @@ impl Signature {
 struct Parts {
     finished: Vec<Value>,
     properties: Keywords,
+    order: Vec<Value>,
     required: Vec<Value>,
 }
 
@@ -159,6 +160,7 @@ impl Parts {
 
     fn end_run(&mut self, mut part: Keywords) {
         part.insert("properties".into(), std::mem::take(&mut self.properties).into());
+        part.insert(order::KEYWORD.into(), std::mem::take(&mut self.order).into());
         part.insert("required".into(), std::mem::take(&mut self.required).into());
         self.finished.push(part.into());
     }
@@ -179,7 +181,7 @@ impl Slot {
         if let Some(fault) = parameter.fault.take() {
             return Err(fault);
         }
-        let own = (parameter.describe)(generator).to_value();
+        let own = order::describe(parameter.describe, generator);
         let Some(name) = parameter.name.clone() else {
             let (slot, part) = Self::flattened(parameter, own, generator)?;
             parts.push(part);
@@ -205,6 +207,7 @@ impl Slot {
             }
         }
         parts.required.extend(parameter.fallback().is_none().then(|| name.as_str().into()));
+        parts.order.push(name.as_str().into());
         parts.properties.insert(name.clone(), schema);
         Ok(Self { parameter, keys: vec![name], open: false, plain: false })
     }

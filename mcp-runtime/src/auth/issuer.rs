@@ -66,9 +66,12 @@ fn discover(issuer: &str) -> Result<String, String> {
 }
 
 fn get(url: &str) -> Result<Value, String> {
-    let config = ureq::Agent::config_builder()
-        .timeout_global(Some(TIMEOUT))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    let mut tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    if url.parse().is_ok_and(|uri: Uri| uri.scheme_str() == Some("https")) {
+        tls = tls.unversioned_rustls_crypto_provider(crate::tls::provider()?);
+    }
+    let config =
+        ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).tls_config(tls.build());
     let config = match url.parse().is_ok_and(|uri| is_local(&uri)) {
         true => config.proxy(None).max_redirects(0),
         false => config.https_only(true).max_redirects(3),

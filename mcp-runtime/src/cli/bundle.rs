@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
-use serde_json::{Map, Value, json};
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
@@ -14,8 +16,8 @@ use super::options::{Given, Use, is_path, unicode, words};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, wrap};
 use super::{ENV, Outcome, option, value, values};
-use crate::json::object;
-use crate::local::connection::Connection;
+use crate::json::{member, members, object, pretty, raw};
+use crate::local::connection::{Connection, parse};
 use crate::server::Identity;
 
 const FOLDER: &str = "--out-dir";
@@ -55,7 +57,7 @@ pub(super) fn run(
         }
         summary
     };
-    let tools: Value = connection.list("tools", terminal)?.iter().map(summary).collect();
+    let tools: Value = connection.list::<Value>("tools", terminal)?.iter().map(summary).collect();
     let server = &connection.core.identity;
     let Identity { name, version, .. } = server;
     if !super::check::is_portable(name)
@@ -82,11 +84,12 @@ pub(super) fn run(
 
     let program = format!("server/{name}{EXE_SUFFIX}");
     let platform = OS.replace("macos", "darwin").replace("windows", "win32");
-    let mut settings = Map::new();
+    let mut settings = IndexMap::new();
     let (args, env) =
         (arguments(given, matches, &mut settings)?, environment(matches, &mut settings)?);
     let launch = object! {"command": format!("${{__dirname}}/{program}"), "args": args, "env": env};
-    let manifest = connection.profile.revision.object().set("manifest_version", "0.3");
+    let revision = connection.profile.revision;
+    let manifest = revision.object().set("manifest_version", "0.3");
     let manifest = manifest
         .set("name", name)
         .set("display_name", &server.title)
@@ -100,9 +103,11 @@ pub(super) fn run(
         .set("tools_generated", connection.core.has_lent_handle)
         .set("compatibility", object! {"platforms": [platform]})
         .set("privacy_policies", (!policies.is_empty()).then_some(policies))
-        .set("user_config", &settings)
-        .into_value();
-    let archive = pack(&manifest, &program, &super::program()?);
+        .set(
+            "user_config",
+            settings.iter().fold(revision.object(), |all, (key, it)| all.set(key, it)),
+        );
+    let archive = pack(&pretty(raw(&manifest).get()), &program, &super::program()?);
     let archive = archive.map_err(|error| format!("cannot pack the server: {error}"))?;
 
     let folder = Path::new(value(matches, FOLDER).unwrap_or_default());
@@ -118,7 +123,7 @@ pub(super) fn run(
     let mut report = vec![write(&file, &archive)?];
     let mut next = format!("Next: Open the bundle with Claude Desktop, on {OS} ({ARCH}). ");
     if let Some(listing) = listing {
-        report.push(write("server.json", format!("{listing:#}\n").as_bytes())?);
+        report.push(write("server.json", format!("{}\n", pretty(&listing)).as_bytes())?);
         next += &format!(
             "To list it, attach it to the release `v{version}` and run `mcp-publisher publish`."
         );
@@ -146,7 +151,7 @@ fn package(field: &str) -> Option<String> {
 fn arguments(
     given: &Given<'_>,
     matches: &ArgMatches,
-    settings: &mut Map<String, Value>,
+    settings: &mut IndexMap<String, Value>,
 ) -> Outcome<Vec<String>> {
     // A host starts a bundle in no particular folder, so even an unset path is asked for.
     let mut unset: Vec<_> = given.unset_paths().collect();
@@ -191,7 +196,7 @@ fn arguments(
     words(uses.iter()).into_iter().map(unicode).collect()
 }
 
-fn environment(matches: &ArgMatches, settings: &mut Map<String, Value>) -> Outcome<Value> {
+fn environment(matches: &ArgMatches, settings: &mut IndexMap<String, Value>) -> Outcome<Value> {
     let mut env = object! {};
     for given in values(matches, ENV) {
         let (key, value) = variable(given)?;
@@ -232,12 +237,12 @@ fn literal(name: &str, value: &str) -> Outcome<()> {
     Ok(())
 }
 
-fn pack(manifest: &Value, name: &str, program: &Path) -> zip::result::ZipResult<Vec<u8>> {
+fn pack(manifest: &str, name: &str, program: &Path) -> zip::result::ZipResult<Vec<u8>> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     // A fixed date, so that one build always gives one checksum.
     let options = SimpleFileOptions::default().last_modified_time(zip::DateTime::default());
     archive.start_file("manifest.json", options.unix_permissions(0o644))?;
-    writeln!(archive, "{manifest:#}")?;
+    writeln!(archive, "{manifest}")?;
     archive.start_file(name, options.unix_permissions(0o755))?;
     archive.write_all(&std::fs::read(program)?)?;
     Ok(archive.finish()?.into_inner())
@@ -251,7 +256,7 @@ fn listing(
     matches: &ArgMatches,
     (file, archive): (&str, &[u8]),
     folder: &Path,
-) -> Outcome<Value> {
+) -> Outcome<String> {
     let Identity { name, version, description, .. } = server;
     let (forge, download) = match source.split('/').nth(2) {
         Some("github.com") => ("github", format!("releases/download/v{version}")),
@@ -276,37 +281,40 @@ fn listing(
     }
     let path = folder.join("server.json");
     let unusable = |cause: String| format!("cannot add to {}: {cause}", path.display());
-    let mut listing: Map<String, Value> = match std::fs::read_to_string(&path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Map::new(),
-        text => {
-            let text = text.map_err(|error| unusable(error.to_string()))?;
-            crate::local::connection::parse(text.trim_start_matches('\u{feff}'))
-                .map_err(unusable)?
-        }
+    let old = match std::fs::read_to_string(&path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => "{}".into(),
+        text => text.map_err(|error| unusable(error.to_string()))?,
     };
+    // What is kept stays text, so that its keys keep their order.
+    let old = parse::<&RawValue>(old.trim_start_matches('\u{feff}')).map_err(unusable)?.get();
+    let kept = members(old).ok_or_else(|| unusable("it does not hold a JSON object".into()))?;
     let url = format!("{source}/{download}/{file}");
-    let mut packages =
-        listing.get("packages").and_then(Value::as_array).cloned().unwrap_or_default();
-    packages.retain(|it| {
+    let mut packages: Vec<Box<RawValue>> = parse(member(old, "packages")).unwrap_or_default();
+    packages.retain(|package| {
+        let it: Value = parse(package.get()).unwrap_or_default();
         it["registryType"] != "mcpb" || it["version"] == *version && it["identifier"] != url
     });
     let checksum: String =
         Sha256::digest(archive).iter().map(|byte| format!("{byte:02x}")).collect();
-    packages.push(object! {
+    packages.push(raw(&object! {
         "registryType": "mcpb",
         "identifier": url,
         "version": version,
         "fileSha256": checksum,
         "transport": object! {"type": "stdio"},
-    });
+    }));
+    let mut listing: IndexMap<_, _> =
+        kept.into_iter().map(|(key, json)| (key, json.to_owned())).collect();
     let fields = [
-        ("$schema", json!(REGISTRY_SCHEMA)),
-        ("name", json!(name)),
-        ("description", json!(description)),
-        ("version", json!(version)),
-        ("repository", object! {"url": source, "source": forge}),
-        ("packages", json!(packages)),
+        ("$schema", raw(REGISTRY_SCHEMA)),
+        ("name", raw(&name)),
+        ("description", raw(description)),
+        ("version", raw(version)),
+        ("repository", raw(&object! {"url": source, "source": forge})),
+        ("packages", raw(&packages)),
     ];
-    listing.extend(fields.map(|(key, value)| (key.to_owned(), value)));
-    Ok(listing.into())
+    listing.extend(fields.map(|(key, json)| (key.into(), json.to_string())));
+    let members: Vec<_> =
+        listing.iter().map(|(key, json)| format!("{}:{json}", json!(key))).collect();
+    Ok(format!("{{{}}}", members.join(",")))
 }

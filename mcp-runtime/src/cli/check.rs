@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::terminal::{Terminal, count, items, members, plain, wrap};
 use super::{JSON, Outcome, flag, list};
 use crate::json::object;
-use crate::local::connection::Connection;
+use crate::local::connection::{Connection, parse};
 
 const STRICT: &str = "--strict";
 /// Models' APIs take names this long, and Claude Code calls a tool `mcp__SERVER__TOOL`.
@@ -38,7 +38,7 @@ pub(super) fn run(
     matches: &ArgMatches,
     terminal: &mut Terminal,
 ) -> Outcome {
-    let listings = list::listings(connection, terminal)?;
+    let listings: Value = parse(list::listings(connection, terminal)?.get())?;
     let (core, tools) = (&connection.core, items(&listings["tools"]));
     let mut findings = Findings { item: format!("server {}", core.identity.name), all: Vec::new() };
     findings.server(&core.identity.name, core.instructions.as_deref(), tools.len());

@@ -54,7 +54,7 @@ pub(super) fn run(
     let most = connection.core.limits.message_size;
     let (method, params) = match command {
         "call" => {
-            let tools = connection.list("tools", terminal)?;
+            let tools = connection.list::<Value>("tools", terminal)?;
             let tool = tools.iter().find(|tool| tool["name"] == subject).unwrap_or(&Value::Null);
             let arguments = arguments(matches, &tool["inputSchema"], most, terminal)?;
             ("tools/call", named(subject, &arguments))
@@ -158,11 +158,11 @@ fn show(response: &Response, only_binary: bool, terminal: &mut Terminal) -> Outc
         blocks = vec![messages.iter().map(with_role).collect::<Vec<_>>().join("\n\n")];
     }
     // A structured result's text is one long line, which people read better unfolded.
-    if let ([text], Some(data)) = (&mut blocks[..], result.get("structuredContent"))
+    if let ([text], Some(data)) = (&mut blocks[..], response.structured())
         && terminal.is_watched()
-        && let Some(same) = [data, &data["result"]].into_iter().find(|it| it.to_string() == *text)
+        && [data, crate::json::member(data, "result")].contains(&text.as_str())
     {
-        *text = format!("{same:#}");
+        *text = crate::json::pretty(text);
     }
     blocks.iter().try_for_each(|block| terminal.print(block))?;
     if !bytes.is_empty() {

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::terminal::{Terminal, items, members, plain, wrap};
+use super::terminal::{Terminal, items, plain, wrap};
 use super::{JSON, Outcome, flag, revision};
-use crate::json::object;
-use crate::local::connection::Connection;
+use crate::json::{self, member, members, object};
+use crate::local::connection::{Connection, parse};
 
 const SECTIONS: [(&str, &str); 4] = [
     ("tools", "Tools"),
@@ -23,9 +24,16 @@ pub(super) fn command() -> Command {
         .args([flag(JSON, "Print the listings as hosts get them"), revision()])
 }
 
-/// The four listings, in one object.
-pub(super) fn listings(connection: &mut Connection, terminal: &mut Terminal) -> Outcome<Value> {
-    SECTIONS.into_iter().map(|(key, _)| Ok((key, connection.list(key, terminal)?))).collect()
+/// The four listings, as the text of one object. A `Value` would lose the order of arguments.
+pub(super) fn listings(
+    connection: &mut Connection,
+    terminal: &mut Terminal,
+) -> Outcome<Box<RawValue>> {
+    let mut listings = connection.profile.revision.object();
+    for (key, _) in SECTIONS {
+        listings = listings.set(key, connection.list::<Box<RawValue>>(key, terminal)?);
+    }
+    Ok(json::raw(&listings))
 }
 
 pub(super) fn run(
@@ -35,18 +43,21 @@ pub(super) fn run(
 ) -> Outcome {
     let listings = listings(connection, terminal)?;
     if matches.get_flag(JSON) {
-        return terminal.print(&format!("{listings:#}")).map(|()| ExitCode::SUCCESS);
+        return terminal.print(&json::pretty(listings.get())).map(|()| ExitCode::SUCCESS);
     }
     let identity = &connection.core.identity;
     let mut lines = vec![wrap(&format!("{} {}", identity.name, identity.version), 0)];
     lines.extend(identity.description.as_ref().map(|description| wrap(description, 0)));
+    let preamble = lines.len();
     for (key, heading) in SECTIONS {
-        for (index, entry) in items(&listings[key]).iter().enumerate() {
+        for (index, entry) in
+            parse::<Vec<&RawValue>>(member(listings.get(), key))?.iter().enumerate()
+        {
             lines.push(if index == 0 { format!("\n{heading}:") } else { String::new() });
-            describe(entry, &mut lines);
+            describe(entry.get(), &mut lines)?;
         }
     }
-    if members(&listings).all(|(_, entries)| items(entries).is_empty()) {
+    if lines.len() == preamble {
         lines.push("\nIt has no tools, resources or prompts.".into());
     }
     terminal.print(&lines.join("\n")).map(|()| ExitCode::SUCCESS)
@@ -57,7 +68,8 @@ pub(super) fn name(entry: &Value) -> String {
     plain(entry.get("uri").or(entry.get("uriTemplate")).unwrap_or(&entry["name"]))
 }
 
-fn describe(entry: &Value, lines: &mut Vec<String>) {
+fn describe(json: &str, lines: &mut Vec<String>) -> Outcome<()> {
+    let entry: &Value = &parse(json)?;
     let hints = [("readOnlyHint", "read-only"), ("destructiveHint", "destructive")];
     let hints = hints.into_iter().filter(|(key, _)| entry["annotations"][key] == true);
     let mut notes: Vec<_> = hints.map(|(_, note)| note).collect();
@@ -67,17 +79,24 @@ fn describe(entry: &Value, lines: &mut Vec<String>) {
     lines.push(wrap(&format!("{}{notes}", name(entry)), 2));
     let summary = entry["description"].as_str().or(entry["title"].as_str());
     lines.extend(summary.map(|summary| wrap(summary, 4)));
-    fields(&entry["inputSchema"], 4, lines);
+    fields(member(json, "inputSchema"), &entry["inputSchema"], 4, lines);
     for argument in items(&entry["arguments"]) {
         let schema = object! {"type": "string", "description": argument["description"]};
         field(&plain(&argument["name"]), &schema, argument["required"] == true, 4, lines);
     }
+    Ok(())
 }
 
-fn fields(schema: &Value, indent: usize, lines: &mut Vec<String>) {
-    for (name, property) in members(&schema["properties"]) {
-        let is_required = items(&schema["required"]).iter().any(|required| required == name);
-        field(name, property, is_required, indent, lines);
+/// `json` is the text of `schema`, and gives the order.
+fn fields(json: &str, schema: &Value, indent: usize, lines: &mut Vec<String>) {
+    for (name, json) in members(member(json, "properties")).unwrap_or_default() {
+        let is_required = items(&schema["required"]).iter().any(|required| required == &*name);
+        let property = &schema["properties"][&*name];
+        field(&name, property, is_required, indent, lines);
+        match property.get("items") {
+            Some(item) => fields(member(json, "items"), item, indent + 4, lines),
+            None => fields(json, property, indent + 4, lines),
+        }
     }
 }
 
@@ -85,7 +104,6 @@ fn field(name: &str, schema: &Value, is_required: bool, indent: usize, lines: &m
     let optional = if is_required || schema.get("default").is_some() { "" } else { ", optional" };
     lines.push(wrap(&format!("- {name}: {}{optional}", shape(schema)), indent));
     lines.extend(schema["description"].as_str().map(|text| wrap(text, indent + 4)));
-    fields(schema.get("items").unwrap_or(schema), indent + 4, lines);
 }
 
 /// A schema in a few words, such as "integer, 1 to 16, default 3".

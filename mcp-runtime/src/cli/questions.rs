@@ -5,14 +5,15 @@ use serde_json::{Map, Value, json};
 
 use super::Outcome;
 use super::list::shape;
-use super::terminal::{Terminal, items, members, plain, say, wrap};
-use crate::json::object;
+use super::terminal::{Terminal, items, plain, say, wrap};
+use crate::json::{member, members, object};
 use crate::local::connection::{parse, sampled};
 use crate::schema::Supplied;
 
 const DECLINE: &str = "/decline";
 
-pub(super) fn ask(terminal: &mut Terminal, method: &str, params: &Value) -> Outcome<Value> {
+pub(super) fn ask(terminal: &mut Terminal, method: &str, json: &str) -> Outcome<Value> {
+    let params: Value = parse(json)?;
     match method {
         "roots/list" => roots(),
         "sampling/createMessage" => {
@@ -26,20 +27,23 @@ pub(super) fn ask(terminal: &mut Terminal, method: &str, params: &Value) -> Outc
         _ => {
             say(&wrap(&plain(&params["message"]), 0));
             let Some(url) = params["url"].as_str() else {
-                return fill_in(terminal, &params["requestedSchema"]);
+                return fill_in(terminal, member(json, "requestedSchema"));
             };
             say(&format!("  {url}"));
             let field = object! {"type": "boolean", "title": "Will you open it?", "default": false};
-            let answer = fill_in(terminal, &object! {"properties": object! {"open": field}})?;
+            let answer =
+                fill_in(terminal, &object! {"properties": object! {"open": field}}.to_string())?;
             let is_no = answer["content"]["open"] == false;
             Ok(object! {"action": if is_no { json!("decline") } else { answer["action"].clone() }})
         }
     }
 }
 
-fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
-    let mut content = Map::new();
-    let fields: Vec<_> = members(&form["properties"]).collect();
+fn fill_in(terminal: &mut Terminal, json: &str) -> Outcome<Value> {
+    let (form, mut content): (Value, _) = (parse(json)?, Map::new());
+    let names = members(member(json, "properties")).unwrap_or_default();
+    let fields: Vec<_> =
+        names.iter().map(|(name, _)| (&**name, &form["properties"][&**name])).collect();
     if fields.iter().any(|(_, field)| field["type"] != "boolean") {
         say(&format!("(Type {DECLINE} to refuse, or end the input to dismiss.)"));
     }
@@ -50,7 +54,8 @@ fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
     if fields.is_empty() {
         // Even a form with nothing to fill in is not accepted unasked.
         let field = object! {"type": "boolean", "title": "Accept?", "default": false};
-        let answer = fill_in(terminal, &object! {"properties": object! {"accept": field}})?;
+        let answer =
+            fill_in(terminal, &object! {"properties": object! {"accept": field}}.to_string())?;
         let is_yes = answer["content"]["accept"] == true;
         return Ok(if is_yes {
             object! {"action": "accept", "content": object! {}}
@@ -85,7 +90,7 @@ fn fill_in(terminal: &mut Terminal, form: &Value) -> Outcome<Value> {
                 Err(problem) => return Err(format!("the piped answer does not fit:\n{problem}")),
             }
         };
-        content.extend(value.map(|value| (name.clone(), value)));
+        content.extend(value.map(|value| (name.to_owned(), value)));
     }
     Ok(object! {"action": "accept", "content": content})
 }

@@ -71,7 +71,7 @@ impl Terminal {
 }
 
 impl User for Terminal {
-    fn answer(&mut self, method: &str, params: &Value) -> Outcome<Value> {
+    fn answer(&mut self, method: &str, params: &str) -> Outcome<Value> {
         self.clear_progress();
         super::questions::ask(self, method, params)
     }

@@ -4,15 +4,16 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Capability, Context};
 use crate::arguments::{Signature, UnknownKeys};
 use crate::json::{object, one_or_many};
-use crate::revision::Feature;
+use crate::revision::{Feature, Object};
+use crate::schema::order::InOrder;
 use crate::sync::{BoxFuture, lock};
 use crate::{Arg, Error, PromptOutput, Result, json, schema, seal, wire};
 
@@ -64,20 +65,25 @@ type Interpret<T> = Box<dyn FnOnce(&str) -> Result<T> + Send>;
 
 pub(super) struct Inquiry {
     needs: Capability,
-    pub(super) params: Value,
+    params: Object,
     pub(super) key: Option<String>,
     /// Whether an answer counts only if the server provably asked this very question.
     pub(super) needs_proof: bool,
 }
 
 impl Inquiry {
-    fn new(needs: Capability, params: Value) -> Self {
+    fn new(needs: Capability, params: Object) -> Self {
         Self { needs, params, key: None, needs_proof: false }
     }
 
     /// As an entry of `inputRequests`.
-    pub(super) fn to_request(&self) -> Value {
-        object! {"method": self.method(), "params": self.params}
+    pub(super) fn to_request(&self) -> Box<RawValue> {
+        #[derive(Serialize)]
+        struct Request<'a> {
+            method: &'a str,
+            params: &'a Object,
+        }
+        json::raw(&Request { method: self.method(), params: &self.params })
     }
 
     fn method(&self) -> &'static str {
@@ -93,13 +99,12 @@ impl<T> Question<T> {
     /// Names the question, so that a client which knows the name can send the answer unasked.
     /// That never holds for [`Context::confirm`].
     pub fn key(self, key: impl Into<String>) -> Self {
-        self.amend(|inquiry| inquiry.key = Some(key.into()))
+        self.amend(|inquiry| Inquiry { key: Some(key.into()), ..inquiry })
     }
 
-    fn amend(mut self, change: impl FnOnce(&mut Inquiry)) -> Self {
-        if let Some((_, Ok(inquiry), _)) = &mut self.unsent {
-            change(inquiry);
-        }
+    fn amend(mut self, change: impl FnOnce(Inquiry) -> Inquiry) -> Self {
+        self.unsent =
+            self.unsent.map(|(context, inquiry, read)| (context, inquiry.map(change), read));
         self
     }
 }
@@ -107,7 +112,10 @@ impl<T> Question<T> {
 impl Question<String> {
     /// Suggests a system prompt for [`Context::sample`].
     pub fn system_prompt(self, prompt: impl Into<String>) -> Self {
-        self.amend(|inquiry| inquiry.params["systemPrompt"] = prompt.into().into())
+        self.amend(|inquiry| Inquiry {
+            params: inquiry.params.set("systemPrompt", prompt.into()),
+            ..inquiry
+        })
     }
 }
 
@@ -147,7 +155,7 @@ impl Context {
         self.question(self.form(message.into(), Ok(form)), move |json| {
             Ok(elicited(json, is_yes)? == Answer::Accepted(true))
         })
-        .amend(|inquiry| inquiry.needs_proof = true)
+        .amend(|inquiry| Inquiry { needs_proof: true, ..inquiry })
     }
 
     /// Asks the user to fill in a form with the fields of `T`: text, numbers, booleans, enums and
@@ -182,22 +190,20 @@ impl Context {
             .set("mode", "url")
             .set("message", message.into())
             .set("url", url.into());
-        let params =
-            params.set_if(Feature::Handshake, "elicitationId", seal::random_id()).into_value();
+        let params = params.set_if(Feature::Handshake, "elicitationId", seal::random_id());
         self.question(Ok(Inquiry::new(Capability::Urls, params)), |json| elicited(json, |_| Ok(())))
     }
 
     /// Asks the client's model for text. The protocol has deprecated this.
     pub fn sample(&self, prompt: impl PromptOutput, max_tokens: u32) -> Question<String> {
-        let mut params = vec![b'{'];
-        wire::list_member(&mut params, "messages", &prompt.into_messages(), |message, out| {
-            message.write(self.revision(), out);
+        let messages = prompt.into_messages().into_iter().map(|message| {
+            let mut out = Vec::new();
+            message.write(self.revision(), &mut out);
+            json::from_bytes::<Box<RawValue>>(&out)
         });
-        wire::member(&mut params, "maxTokens", &max_tokens);
-        wire::close(&mut params, b'}');
-        let inquiry = serde_json::from_str(&String::from_utf8_lossy(&params))
-            .map(|params| Inquiry::new(Capability::Sampling, params));
-        self.question(inquiry.map_err(Error::from), |json| {
+        let params = self.revision().object().set("messages", messages.collect::<Vec<_>>());
+        let inquiry = Inquiry::new(Capability::Sampling, params.set("maxTokens", max_tokens));
+        self.question(Ok(inquiry), |json| {
             let content = &parse::<Value>(json)?["content"];
             let blocks = one_or_many(content);
             let texts: Vec<_> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
@@ -215,7 +221,7 @@ impl Context {
         struct Listed {
             roots: Vec<Root>,
         }
-        self.question(Ok(Inquiry::new(Capability::Roots, object! {})), |json| {
+        self.question(Ok(Inquiry::new(Capability::Roots, self.revision().object())), |json| {
             Ok(parse::<Listed>(json)?.roots)
         })
     }
@@ -236,7 +242,7 @@ impl Context {
         let params = self.revision().object().set_if(Feature::UrlQuestions, "mode", "form");
         Ok(Inquiry::new(
             Capability::Forms,
-            params.set("message", message).set("requestedSchema", schema).into_value(),
+            params.set("message", message).set("requestedSchema", InOrder(&schema)),
         ))
     }
 

@@ -8,11 +8,11 @@ use std::task::Poll;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Context;
 use super::question::Inquiry;
+use crate::revision::Object;
 use crate::sync::lock;
 use crate::{Result, json, schema, seal};
 
@@ -126,7 +126,7 @@ impl Rounds {
 
     /// If the handler can go no further without the client, the questions to send and the state
     /// to seal. A step that is still at work is allowed to finish, or it would run twice.
-    fn conclude(&mut self) -> Option<(Value, Vec<u8>)> {
+    fn conclude(&mut self, empty: Object) -> Option<(Object, Vec<u8>)> {
         if !self.any_unanswered(&self.claims)
             || !self.running.values().all(|claims| self.any_unanswered(claims))
         {
@@ -138,9 +138,9 @@ impl Rounds {
         // Named now, so that a round which is sent again gives its steps the same keys.
         carried.exchange.get_or_insert_with(seal::random_id);
         let open = carried.records.iter().filter(|record| record.is_open());
-        let questions = open
-            .filter_map(|record| Some((&record.key, record.question.parse::<Value>().ok()?)))
-            .collect();
+        let questions = open.fold(empty, |questions, record| {
+            questions.set(&record.key, serde_json::from_str::<&RawValue>(&record.question).ok())
+        });
         let mut state = Vec::new();
         json::write(&mut state, &carried);
         Some((questions, state))
@@ -228,8 +228,8 @@ impl Context {
     }
 
     /// See [`Rounds::conclude`].
-    pub(crate) fn conclude_round(&self) -> Option<(Value, Vec<u8>)> {
-        lock(&self.0.rounds).conclude()
+    pub(crate) fn conclude_round(&self) -> Option<(Object, Vec<u8>)> {
+        lock(&self.0.rounds).conclude(self.revision().object())
     }
 }
 

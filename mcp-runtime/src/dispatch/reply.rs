@@ -32,7 +32,7 @@ pub(crate) enum Body {
     Contents(Vec<Contents>, Cache),
     Messages(Arc<dyn Ready>, Vec<Message>),
     InputRequired {
-        questions: Value,
+        questions: Object,
         state: String,
     },
     SubscriptionEnded,

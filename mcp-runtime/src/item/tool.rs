@@ -10,6 +10,7 @@ use crate::content::SchemaSource;
 use crate::grammar::check_name;
 use crate::json::object;
 use crate::revision::{Feature, Object};
+use crate::schema::order::InOrder;
 use crate::schema::{OutputSchema, Supplied};
 use crate::server::Core;
 use crate::{Arguments, Context, Result, Revision, ToolOutput, ToolResult};
@@ -232,11 +233,11 @@ impl Ready for ReadyTool {
             .set("openWorldHint", tool.open_world);
         tool.about
             .describe(revision)
-            .set("inputSchema", self.signature.publish())
+            .set("inputSchema", InOrder(&self.signature.publish()))
             .set_if(
                 Feature::StructuredResults,
                 "outputSchema",
-                self.output.as_ref().map(|output| &output.schema),
+                self.output.as_ref().map(|output| InOrder(&output.schema)),
             )
             .set_if(Feature::ToolHints, "annotations", hints.unless_empty())
     }

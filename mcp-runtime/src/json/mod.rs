@@ -9,6 +9,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::extent::{is_in_word, is_plain, string_length};
@@ -49,6 +50,31 @@ pub(crate) fn members(json: &str) -> Option<Vec<(Cow<'_, str>, &str)>> {
     cursor.end().ok().map(|()| members)
 }
 
+/// One member of valid JSON as text, or `null`.
+pub(crate) fn member<'a>(json: &'a str, name: &str) -> &'a str {
+    let found = members(json).into_iter().flatten().find(|(key, _)| key == name);
+    found.map_or("null", |(_, value)| value)
+}
+
+/// Valid JSON, indented for people. Unlike a `Value`, it keeps the order of keys and every digit.
+#[cfg(feature = "cli")]
+pub(crate) fn pretty(json: &str) -> String {
+    let (mut cursor, mut out, mut depth) = (Cursor::new(json, 0), String::new(), 0_usize);
+    while let Some(byte) = cursor.peek() {
+        let is_punctuation = b"{}[],:".contains(&byte);
+        let token = if is_punctuation { cursor.skip_by(|_| Some(1)) } else { cursor.skip().ok() };
+        let Some(token) = token else { break };
+        let (has_opened, closes) = (out.ends_with(['{', '[']), matches!(byte, b'}' | b']'));
+        depth -= usize::from(closes);
+        if has_opened != closes || out.ends_with(',') {
+            out.extend(["\n", &"  ".repeat(depth)]);
+        }
+        out.push_str(if byte == b':' { ": " } else { token });
+        depth += usize::from(matches!(byte, b'{' | b'['));
+    }
+    out
+}
+
 /// The next value in a form that does not depend on key order, spacing or escapes.
 pub(crate) fn canonical(
     cursor: &mut Cursor<'_>,
@@ -87,4 +113,9 @@ pub(crate) fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
 /// Appends one of the runtime's own values, all of which serialize, as JSON.
 pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("the runtime's own values serialize");
+}
+
+/// One of the runtime's own values as JSON, whose keys stay in the order in which it writes them.
+pub(crate) fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("the runtime's own values serialize")
 }

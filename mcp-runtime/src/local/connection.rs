@@ -3,6 +3,7 @@
 //! Every message crosses as JSON text. The server runs on a runtime of its own, and the client
 //! blocks the calling thread, so it works with or without a runtime around it.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{self, Poll};
@@ -10,6 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tokio::runtime::Runtime;
@@ -17,7 +19,7 @@ use tokio::task::JoinSet;
 
 use super::Notification;
 use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
-use crate::json::object;
+use crate::json::{member, members, object};
 use crate::outbox::Outbox;
 use crate::revision::Feature;
 use crate::server::Core;
@@ -29,8 +31,9 @@ const MOST_ROUNDS: usize = 1000;
 
 /// Whoever is behind the client: a person at a terminal, or a test's script.
 pub(crate) trait User {
-    /// The result for a question. An error ends the request.
-    fn answer(&mut self, method: &str, params: &Value) -> Result<Value, String>;
+    /// The result for a question, whose `params` are text so that a form keeps its order. An error
+    /// ends the request.
+    fn answer(&mut self, method: &str, params: &str) -> Result<Value, String>;
     fn notice(&mut self, notification: Notification);
 }
 
@@ -64,7 +67,7 @@ struct Message {
     id: Option<Value>,
     method: Option<String>,
     #[serde(default)]
-    params: Value,
+    params: Box<RawValue>,
     result: Option<Box<RawValue>>,
     error: Option<Box<RawValue>>,
 }
@@ -130,7 +133,7 @@ impl Connection {
         #[serde(rename_all = "camelCase")]
         struct Round {
             #[serde(default)]
-            input_requests: Map<String, Value>,
+            input_requests: Box<RawValue>,
             request_state: Option<String>,
         }
         self.connect(user)?;
@@ -140,6 +143,7 @@ impl Connection {
             let verdict = self.until(user, |message| message.result.is_some())?;
             let round = verdict.as_ref().ok().and_then(|json| parse::<Round>(json.get()).ok());
             let Round { input_requests, request_state } = round.unwrap_or_default();
+            let input_requests = members(input_requests.get()).unwrap_or_default();
             if input_requests.is_empty() || request_state.is_none() {
                 #[cfg(feature = "tasks")]
                 if let (Err(refused), "tools/call", None) = (&verdict, method, self.extension) {
@@ -156,14 +160,18 @@ impl Connection {
     }
 
     /// Every entry of a listing, across its pages.
-    pub(crate) fn list(&mut self, kind: &str, user: &mut dyn User) -> Result<Vec<Value>, String> {
+    pub(crate) fn list<T: DeserializeOwned>(
+        &mut self,
+        kind: &str,
+        user: &mut dyn User,
+    ) -> Result<Vec<T>, String> {
         let method = format!("{}/list", kind.replace("resourceTemplates", "resources/templates"));
         let (mut entries, mut params) = (Vec::new(), object! {});
         loop {
             let verdict = self.request(&method, &params.to_string(), user)?;
-            let mut page: Value = parse(verdict.map_err(|error| refusal(&error))?.get())?;
-            entries.append(page[kind].as_array_mut().unwrap_or(&mut Vec::new()));
-            match page["nextCursor"].take() {
+            let page = verdict.map_err(|error| refusal(&error))?;
+            entries.extend(parse::<Vec<T>>(member(page.get(), kind))?);
+            match parse(member(page.get(), "nextCursor"))? {
                 Value::Null => return Ok(entries),
                 cursor => params["cursor"] = cursor,
             }
@@ -322,7 +330,7 @@ impl Connection {
             } else if wanted(&message) {
                 return Ok(Ok(message.result.unwrap_or_default()));
             } else if let (Some(id), Some(method)) = (&message.id, &message.method) {
-                let result = user.answer(method, &message.params)?;
+                let result = user.answer(method, message.params.get())?;
                 self.send(
                     &object! {"jsonrpc": "2.0", "id": id, "result": result}.to_string(),
                     false,
@@ -349,7 +357,6 @@ impl Connection {
                 let mut lines = Vec::new();
                 link.outbox.take(&mut lines);
                 for line in str::from_utf8(&lines).unwrap_or_default().lines() {
-                    // Replies stay text, so only a log too deep for a `Value` is lost here.
                     link.received.extend(parse::<Message>(line));
                 }
                 continue;
@@ -376,17 +383,18 @@ impl Drop for Connection {
 }
 
 impl Message {
-    fn notification(mut self) -> Option<Notification> {
-        let text = |key: &str| self.params[key].as_str().map(String::from);
+    fn notification(self) -> Option<Notification> {
+        let mut params: Value = parse(self.params.get()).ok()?;
+        let text = |key: &str| params[key].as_str().map(String::from);
         Some(match self.method.as_deref()?.strip_prefix("notifications/")? {
             "progress" => Notification::Progress {
-                done: self.params["progress"].as_f64()?,
-                total: self.params["total"].as_f64(),
+                done: params["progress"].as_f64()?,
+                total: params["total"].as_f64(),
                 message: text("message"),
             },
             "message" => Notification::Log {
-                level: Level::deserialize(&self.params["level"]).ok()?,
-                data: self.params["data"].take(),
+                level: Level::deserialize(&params["level"]).ok()?,
+                data: params["data"].take(),
             },
             "resources/updated" => Notification::ResourceChanged(text("uri")?),
             "resources/list_changed" => Notification::ResourceListChanged,
@@ -399,12 +407,12 @@ impl Message {
 
 /// The `inputResponses` for some `inputRequests`.
 pub(crate) fn answer_all(
-    questions: Map<String, Value>,
+    questions: Vec<(Cow<'_, str>, &str)>,
     user: &mut dyn User,
 ) -> Result<Value, String> {
     let answers = questions.into_iter().map(|(key, question)| {
-        let method = question["method"].as_str().unwrap_or_default();
-        Ok((key, user.answer(method, &question["params"])?))
+        let method: String = parse(member(question, "method"))?;
+        Ok((key, user.answer(&method, member(question, "params"))?))
     });
     answers.collect()
 }

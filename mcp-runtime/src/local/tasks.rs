@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Notification;
 use super::connection::{Connection, User, Verdict, answer_all, parse};
 use crate::Level;
-use crate::json::object;
+use crate::json::{members, object};
 use crate::tasks::EXTENSION;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -21,7 +21,7 @@ struct Task {
     status: String,
     status_message: Option<String>,
     #[serde(default)]
-    input_requests: Map<String, Value>,
+    input_requests: Box<RawValue>,
     result: Option<Box<RawValue>>,
     error: Option<Box<RawValue>>,
 }
@@ -48,8 +48,7 @@ impl Connection {
         let mut verdict = self.request("tools/call", params, user)?;
         let (mut last_message, mut last_news) = (None, Instant::now());
         let mut answered = Vec::new();
-        while let Some(mut task) = verdict.as_ref().ok().and_then(|it| parse::<Task>(it.get()).ok())
-        {
+        while let Some(task) = verdict.as_ref().ok().and_then(|it| parse::<Task>(it.get()).ok()) {
             if let Some(end) = task.result.map(Ok).or(task.error.map(Err)) {
                 return Ok(end);
             } else if task.status == "cancelled" {
@@ -59,10 +58,11 @@ impl Connection {
                 user.notice(Notification::Log { level: Level::Info, data: json!(news) });
                 (last_message, last_news) = (Some(news), Instant::now());
             }
-            task.input_requests.retain(|key, _| !answered.contains(key));
-            if !task.input_requests.is_empty() {
-                answered.extend(task.input_requests.keys().cloned());
-                let answers = answer_all(task.input_requests, user)?;
+            let mut questions = members(task.input_requests.get()).unwrap_or_default();
+            questions.retain(|(key, _)| !answered.contains(&key.to_string()));
+            if !questions.is_empty() {
+                answered.extend(questions.iter().map(|(key, _)| key.to_string()));
+                let answers = answer_all(questions, user)?;
                 let update = object! {"taskId": task.task_id, "inputResponses": answers};
                 if let Err(error) = self.request("tasks/update", &update.to_string(), user)? {
                     return Ok(Err(error));

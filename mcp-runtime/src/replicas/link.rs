@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Cmd, PushInfo, PushKind, RedisError, RedisResult, Value};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::notice::Message;
@@ -61,9 +62,10 @@ impl Link {
     async fn attend(&self) -> Result<Infallible> {
         let replicas = &self.replicas;
         let ((sender, inbox), broken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
+        let mut drivers = JoinSet::new();
         // Two, as Redis cuts off a subscriber that is sent much at once, such as a large result.
-        let mut listener = self.connect(sender.clone(), broken.clone()).await?;
-        let mut connection = self.connect(sender, broken.clone()).await?;
+        let mut listener = self.connect(sender.clone(), broken.clone(), &mut drivers).await?;
+        let mut connection = self.connect(sender, broken.clone(), &mut drivers).await?;
         // First, so that whatever changes while it catches up is heard afterwards.
         for channel in [replicas.common_channel(), replicas.channel_of(&replicas.id)] {
             listener.subscribe(channel).await?;
@@ -93,6 +95,7 @@ impl Link {
         &self,
         inbox: mpsc::UnboundedSender<Unread>,
         broken: Arc<Notify>,
+        drivers: &mut JoinSet<()>,
     ) -> Result<MultiplexedConnection> {
         let room = Arc::new(Semaphore::new(MOST_UNREAD_KIB));
         let hear = move |mut push: PushInfo| {
@@ -112,8 +115,7 @@ impl Link {
             .set_connection_timeout(Some(PATIENCE))
             .set_response_timeout(Some(PATIENCE))
             .set_push_sender(hear);
-        let client = &self.replicas.client;
-        client.get_multiplexed_async_connection_with_config(&config).await.map_err(refusal)
+        self.replicas.address.connect(config, drivers).await.map_err(refusal)
     }
 
     fn renewal(&self, role: &str) -> Cmd {

@@ -4,6 +4,7 @@
 //! asked for, so a plain call never waits for Redis. `link` keeps the connection and catches up
 //! after losing it. The tasks' store is `tasks::shared`.
 
+mod address;
 mod link;
 mod notice;
 mod sessions;
@@ -16,11 +17,11 @@ use std::time::{Duration, Instant};
 use indexmap::IndexSet;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use redis::aio::MultiplexedConnection;
-use redis::io::tcp::TcpSettings;
-use redis::{Cmd, ConnectionAddr, FromRedisValue, IntoConnectionInfo, ProtocolVersion};
+use redis::{Cmd, FromRedisValue};
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio::time::timeout;
 
+use self::address::Address;
 pub(crate) use self::link::Link;
 use self::notice::Message;
 pub(crate) use self::notice::{Edit, Notice, read_versioned};
@@ -63,7 +64,7 @@ impl Server {
 
 /// This replica's way to reach the others.
 pub(crate) struct Replicas {
-    client: redis::Client,
+    address: Address,
     /// Starts the name of every key and channel.
     prefix: String,
     /// This process, among the replicas.
@@ -104,24 +105,12 @@ impl Replicas {
                  {KEYS_VARIABLE}, from `openssl rand -base64 32`"
             )));
         }
-        // Neither the URL nor the library's error is quoted, as either may hold the password.
-        let invalid = |_| {
-            let form = "`redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]`, or `rediss://` for TLS";
-            SetupError(format!("the Redis URL must be {form}, with the password percent-encoded"))
-        };
-        let address = url.trim().into_connection_info().map_err(invalid)?;
-        if matches!(address.addr(), ConnectionAddr::TcpTls { .. }) {
-            // The library panics unless there is a default. One that the author chose stays.
-            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        }
-        let settings = address.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
+        let address = Address::parse(url)?;
         let name = utf8_percent_encode(&server.identity.name, NON_ALPHANUMERIC);
         // Channels are common to all of a Redis's databases.
-        let prefix = format!("mcp:{name}:{}:", settings.db());
-        let tcp = TcpSettings::default().set_nodelay(true);
-        let address = address.set_redis_settings(settings).set_tcp_settings(tcp);
+        let prefix = format!("mcp:{name}:{}:", address.database());
         Ok(Some(Self {
-            client: redis::Client::open(address).map_err(invalid)?,
+            address,
             prefix,
             id: seal::random_id(),
             lease: Mutex::new(seal::random_id()),

@@ -12,6 +12,7 @@ use super::graph::{
     Text,
 };
 use super::number::{Numbers, key};
+use super::order;
 use super::sure::Sure;
 use crate::json::{self, is_plain, object};
 
@@ -239,7 +240,8 @@ impl<'a> Compiler<'a> {
             node: self.node(schema),
             required: false,
         };
-        let properties = entries("properties").map(property).collect();
+        let properties = order::sorted(keywords.get("properties"), keywords.get(order::KEYWORD));
+        let properties = properties.into_iter().map(property).collect();
         let mut object = Object::new(properties, patterns, rest);
         for name in alternative.list("required").into_iter().flatten().filter_map(Value::as_str) {
             match object.properties.iter_mut().find(|property| property.name == name) {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::constraints::Constraints;
 use super::graph::{Keywords, Origin};
 use super::number::{Amount, key};
+use super::order;
 use crate::json::{object, one_or_many};
 
 /// Each flattened enum multiplies the alternatives of its struct.
@@ -141,7 +142,7 @@ impl<'a> Expander<'a> {
             |test: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
         Some(match keyword {
             "type" => one_or_many(value).iter().all(|name| TYPES.iter().any(|known| name == known)),
-            "required" => all(Value::is_string),
+            "required" | order::KEYWORD => all(Value::is_string),
             "enum" | "prefixItems" => value.is_array(),
             "properties" | "patternProperties" => value.is_object(),
             "items" | "additionalProperties" => value.is_object() || value.is_boolean(),
@@ -269,6 +270,7 @@ impl<'a> Expander<'a> {
                 old.retain(|name| !new.contains(name));
                 old.extend(new.iter().cloned());
             }
+            (order::KEYWORD, Value::Array(old), Value::Array(new)) => old.extend_from_slice(new),
             ("properties" | "patternProperties", Value::Object(old), Value::Object(new)) => {
                 for (name, schema) in new {
                     let old = old.entry(name).or_insert_with(|| schema.clone());
@@ -318,9 +320,10 @@ impl Alternative<'_> {
         let note = |keyword: &str| Some(notes.get(keyword)?.as_str()?.to_owned());
         self.title = self.title.take().or_else(|| note("title"));
         let Some(doc) = note("description").filter(|_| self.doc.is_none()) else { return };
-        let properties = self.keywords.get_mut("properties").and_then(Value::as_object_mut);
-        let alone = properties.as_ref().is_some_and(|properties| properties.len() == 1);
-        match properties.and_then(|properties| properties.values_mut().next()?.as_object_mut()) {
+        let listed =
+            order::sorted(self.keywords.get("properties"), self.keywords.get(order::KEYWORD));
+        let (alone, name) = (listed.len() == 1, listed.first().map(|(name, _)| name.to_string()));
+        match name.and_then(|name| self.keywords.get_mut("properties")?[name].as_object_mut()) {
             Some(first)
                 if (alone || first.contains_key("const")) && !first.contains_key("description") =>
             {

@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
 use super::portable::{explain, limit, scalar};
-use super::{Describe, document};
+use super::{Describe, document, order};
 use crate::json::object;
 
 pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut generator = SchemaGenerator::default();
-    let schema = describe(&mut generator).to_value();
+    let schema = order::describe(describe, &mut generator);
     let graph = Graph::new(&document(vec![schema], &generator), Origin::Derived);
     let object = only_form(&graph[graph.root])
         .and_then(Form::object)
@@ -18,10 +18,11 @@ pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let object = object.ok_or("a form is a struct with named fields; put the value in one")?;
     let mut form = object! {"type": "object", "properties": object! {}};
     for property in &object.properties {
-        form["properties"][&property.name] = field(&graph, &graph[property.node]).ok_or_else(|| {
+        let field = field(&graph, &graph[property.node]).ok_or_else(|| {
             let holds = "strings, numbers, booleans, enums without data and lists of such enums";
             format!("a form cannot hold the field `{}`: it holds only {holds}; change the field's type, or flatten it", property.name)
         })?;
+        order::append(&mut form, &property.name, field);
     }
     if object.required > 0 {
         let required = object.properties.iter().filter(|property| property.required);
@@ -53,7 +54,7 @@ fn field(graph: &Graph, node: &Node) -> Option<Value> {
             None => scalar(form, &["email", "uri", "date", "date-time"]),
         },
     };
-    let mut take = |keyword: &str| schema.as_object_mut()?.shift_remove(keyword);
+    let mut take = |keyword: &str| schema.as_object_mut()?.remove(keyword);
     let mut hints = vec![node.note("description").cloned(), take("description")];
     // Forms have no keywords for these. The answer is checked against them all the same.
     for (keyword, words) in

@@ -12,6 +12,7 @@ pub(crate) mod graph;
 pub(crate) mod headers;
 mod lint;
 pub(crate) mod number;
+pub(crate) mod order;
 pub(crate) mod portable;
 mod root;
 mod sure;
@@ -49,7 +50,7 @@ pub(crate) fn form<T: JsonSchema>() -> Result<Value, String> {
 
 fn describe_output(describe: Describe, keep_refs: bool) -> OutputSchema {
     let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    let schema = describe(&mut generator).to_value();
+    let schema = order::describe(describe, &mut generator);
     let mut graph = Graph::new(&document(vec![schema.clone()], &generator), Origin::Derived);
     let forms = &graph[graph.root].forms;
     let wrapped = forms.is_empty() || forms.iter().any(|form| form.kind != Kind::Object);

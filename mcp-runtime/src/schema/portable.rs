@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::graph::{Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule};
+use super::order;
 use crate::json::object;
 
 /// Inlining can grow exponentially. Past this many nodes, the deepest named types become stubs.
@@ -60,7 +61,7 @@ impl Writer<'_> {
         // A heading in a doc comment arrives as a title.
         let own =
             ["title", "description"].map(|keyword| node.note(keyword).and_then(Value::as_str));
-        let hints = schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
+        let hints = schema.as_object_mut().and_then(|schema| schema.remove("description"));
         for text in own.into_iter().flatten().chain(hints.as_ref().and_then(Value::as_str)) {
             explain(&mut schema, text);
         }
@@ -170,7 +171,7 @@ impl Writer<'_> {
     pub(super) fn object(&mut self, object: &Object) -> Value {
         let mut schema = object! {"type": "object"};
         for property in &object.properties {
-            schema["properties"][&property.name] = self.node(property.node);
+            order::append(&mut schema, &property.name, self.node(property.node));
         }
         if object.required > 0 {
             let required = object.properties.iter().filter(|property| property.required);

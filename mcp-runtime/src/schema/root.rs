@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::graph::{Graph, Id, Node, Object, Property};
+use super::order;
 use super::portable::{Writer, any_of, explain, variant};
 use crate::json::object;
 
@@ -59,7 +60,7 @@ impl Writer<'_> {
                 }
             };
             hints.iter().for_each(|hint| explain(&mut property, hint));
-            schema["properties"][name] = property;
+            order::append(&mut schema, name, property);
         }
         if outline.required > 0 {
             let required = outline.properties.iter().filter(|property| property.required);
@@ -101,7 +102,7 @@ impl Writer<'_> {
         let mut branches: Vec<_> = ids.into_iter().map(|id| self.node(id)).collect();
         let mut docs = Vec::new();
         for branch in branches.iter_mut().filter_map(Value::as_object_mut) {
-            docs.extend(branch.shift_remove("description").filter(|doc| !docs.contains(doc)));
+            docs.extend(branch.remove("description").filter(|doc| !docs.contains(doc)));
         }
         branches.extend(self.strays(root, name));
         let mut schema = any_of(branches);

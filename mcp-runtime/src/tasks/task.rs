@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde::Serializer;
 use serde_json::value::RawValue;
 use tokio::sync::{Notify, oneshot, watch};
 
@@ -36,7 +36,7 @@ enum Phase {
 struct State {
     progress: Option<(f64, Option<f64>, Option<String>)>,
     /// The unanswered requests by key.
-    questions: IndexMap<String, (Value, oneshot::Sender<String>)>,
+    questions: IndexMap<String, (Box<RawValue>, oneshot::Sender<String>)>,
     /// No key is used twice, so a stale answer fits nothing.
     keys_made: u64,
     /// No more answers can come.
@@ -119,7 +119,7 @@ impl Task {
     pub(crate) async fn ask(
         &self,
         name: Option<&str>,
-        request: Value,
+        request: Box<RawValue>,
         patience: Duration,
     ) -> Result<String> {
         let (sender, answer) = oneshot::channel();
@@ -131,7 +131,12 @@ impl Task {
         }
     }
 
-    fn pose(&self, name: &str, request: Value, sender: oneshot::Sender<String>) -> Asking<'_> {
+    fn pose(
+        &self,
+        name: &str,
+        request: Box<RawValue>,
+        sender: oneshot::Sender<String>,
+    ) -> Asking<'_> {
         let mut state = lock(&self.state);
         state.keys_made += 1;
         let key = format!("{name}#{}", state.keys_made);
@@ -169,9 +174,12 @@ impl Task {
         if questions.is_empty() {
             return (Status::Working, message);
         }
-        let requests: serde_json::Map<_, _> =
-            questions.iter().map(|(key, (request, _))| (key.clone(), request.clone())).collect();
-        (Status::InputRequired(raw(|out| crate::json::write(out, &requests))), message)
+        let requests = questions.iter().map(|(key, (request, _))| (key, request));
+        let write = |out: &mut Vec<u8>| {
+            let written = serde_json::Serializer::new(out).collect_map(requests);
+            written.expect("JSON text serializes");
+        };
+        (Status::InputRequired(raw(write)), message)
     }
 }
 

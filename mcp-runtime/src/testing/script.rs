@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Notification;
 use crate::Answer;
-use crate::local::connection::{User, sampled};
+use crate::local::connection::{User, parse, sampled};
 
 #[derive(Default)]
 pub(super) struct Script {
@@ -16,7 +16,8 @@ pub(super) struct Script {
 }
 
 impl User for Script {
-    fn answer(&mut self, method: &str, params: &Value) -> Result<Value, String> {
+    fn answer(&mut self, method: &str, params: &str) -> Result<Value, String> {
+        let params: Value = parse(params)?;
         let last_message = params["messages"].as_array().and_then(|messages| messages.last());
         let text = last_message.map_or(&params["message"], |message| &message["content"]["text"]);
         let question = text.as_str().unwrap_or(method);
