@@ -116,6 +116,7 @@ pub use crate::item::{Cache, Group, Handlers, Icon, Prompt, Resource, Theme, Too
 pub use crate::limits::Limits;
 pub use crate::middleware::{Call, CallKind, Middleware, Output, RateLimit};
 pub use crate::revision::Revision;
+pub use crate::schema::quoted::Quoted;
 pub use crate::server::Server;
 
 /// What most servers need: `use mcp_runtime::prelude::*;`.

@@ -2,9 +2,11 @@
 
 mod conversions;
 mod declarations;
+mod digits;
 mod forms;
 mod harness;
 mod order;
+mod patterns;
 mod portable;
 mod properties;
 mod random;

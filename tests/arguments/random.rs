@@ -40,9 +40,9 @@ pub fn following(rng: &mut Rng, schema: &Value, root: &Value, depth: usize) -> V
         Some("null") => Value::Null,
         Some("boolean") => rng.bool().into(),
         Some("integer") if schema["minimum"] == 0 && rng.bool() => {
-            (rng.u64(..) >> rng.u32(..64)).into()
+            unrounded((rng.u64(..) >> rng.u32(..64)).into())
         }
-        Some("integer") => (rng.i64(..) >> pick(rng, &[0, 33, 49, 57, 57, 62])).into(),
+        Some("integer") => unrounded((rng.i64(..) >> pick(rng, &[0, 33, 49, 57, 57, 62])).into()),
         Some("number") if schema["format"] == "float" => json!(f32::from_bits(rng.u32(..))),
         Some("number") if rng.bool() => json!(f64::from_bits(rng.u64(..))),
         Some("number") => json!(rng.f64() * 1000.0),
@@ -174,4 +174,11 @@ pub fn schema(rng: &mut Rng, depth: usize) -> Value {
         }
     };
     (0..rng.u8(1..4)).map(|_| keyword(rng)).collect()
+}
+
+/// The integer, or a smaller one if it would be refused as one that JavaScript may have rounded.
+fn unrounded(integer: i128) -> Value {
+    let is_rounded =
+        integer.abs() >= 1 << 53 && (integer as f64).to_string() == integer.to_string();
+    json!(if is_rounded { integer >> 12 } else { integer })
 }

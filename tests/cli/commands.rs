@@ -22,6 +22,7 @@ fn arguments_have_several_spellings() {
     write(&sandbox.project.join("note.txt"), "two\nlines");
     for (args, expected) in [
         (&["text=a=b@c", "id=7"][..], json!(["a=b@c", null, 7, null])),
+        (&["id=9007199254740992"], json!([null, null, 1_u64 << 53, null])),
         (&["text=@types/node"], json!(["@types/node", null, null, null])),
         (&["text="], json!(["", null, null, null])),
         (&["text=007", "any=7"], json!(["007", null, null, "7"])),
@@ -43,6 +44,7 @@ fn arguments_have_several_spellings() {
     for (args, reason) in [
         (&["text"][..], "write KEY=VALUE"),
         (&["text=a", "text=b"], "`text`"),
+        (&["id:=9007199254740992"], "in quotes"),
         (&["txet=a"], "`txet`"),
         (&["any:={"], "needs JSON"),
         (&["--args", "[1]"], "needs a JSON object"),
@@ -83,6 +85,11 @@ fn questions_take_piped_answers_and_silence_is_never_a_yes() {
             ("delete", "", "Kept."),
             ("order", "2\n\ny\n", r#"{"count":2,"note":null,"boxed":true}"#),
             ("order", "2\nsoon\nno", r#"{"count":2,"note":"soon","boxed":false}"#),
+            (
+                "order",
+                "9007199254740992\n\nn",
+                r#"{"count":9007199254740992,"note":null,"boxed":false}"#,
+            ),
             ("order", "2\n/decline\n", "declined"),
             ("order", "2\n", "dismissed"),
         ] {

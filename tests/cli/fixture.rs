@@ -32,7 +32,7 @@ struct Options {
 struct Order {
     /// How many.
     #[schemars(range(min = 1))]
-    count: u8,
+    count: u64,
     note: Option<String>,
     #[serde(rename = "boxed")]
     wrapped: bool,

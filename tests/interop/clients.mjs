@@ -5,11 +5,7 @@ import { spawnSync } from "node:child_process";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport as Stdio1 } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport as Http1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-
-import { ERAS, client, connect, example, serveHttp, text } from "./support.mjs";
+import { ERAS, client, connect, connectOld, example, serveHttp, text } from "./support.mjs";
 
 const HELLO = "sha256: 2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824";
 
@@ -52,14 +48,7 @@ for (const transport of ["stdio", "http"]) {
     });
   }
 
-  test(`sdk 1.x, ${transport}`, (t) =>
-    tour(async (name) => {
-      const old = new Client1({ name: "interop", version: "1.0.0" });
-      t.after(() => old.close());
-      const command = example(name);
-      await old.connect(transport === "stdio" ? new Stdio1({ command, stderr: "ignore" }) : new Http1(await serveHttp(t, command)));
-      return old;
-    }));
+  test(`sdk 1.x, ${transport}`, (t) => tour((name) => connectOld(t, transport, example(name))));
 }
 
 function inspect(target, ...args) {

@@ -8,6 +8,9 @@ import { createInterface } from "node:readline";
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as OldStdio } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as OldHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 export const ERAS = ["2025-11-25", "2026-07-28"];
 
@@ -35,6 +38,14 @@ export async function connect(t, client, transport, command, args = []) {
     await client.connect(new StreamableHTTPClientTransport(await serveHttp(t, command, args)));
   }
   return client;
+}
+
+/** Like `connect`, with a client of the 1.x SDK. */
+export async function connectOld(t, transport, command) {
+  const old = new OldClient({ name: "interop", version: "1.0.0" });
+  t.after(() => old.close());
+  await old.connect(transport === "stdio" ? new OldStdio({ command, stderr: "ignore" }) : new OldHttp(await serveHttp(t, command)));
+  return old;
 }
 
 /** Starts a server on a free loopback port until the test `t` ends, and gives its URL. */

@@ -43,23 +43,25 @@ impl Contract {
         walked && walk.refusal.count() == 0
     }
 
-    /// Converts valid JSON as far as it goes, and lists the problems that are left.
+    /// Converts valid JSON as far as it goes, and lists the problems that are left. Text that
+    /// `is_exact` was written here, so no host has rounded its numbers.
     pub(super) fn rewrite(
         &self,
         subject: Subject,
         json: &str,
+        is_exact: bool,
     ) -> Result<(String, Refusal), Refusal> {
         let mut walk = Walk::new(&self.graph, subject, 2 * json.len());
         let run = |walk: &mut Walk<'_>, json: &str| {
             walk.value(self.graph.root, &mut Cursor::new(json, LEVELS), &Path::Root)
                 .map_err(explain)
         };
-        walk.rewriting = true;
+        (walk.rewriting, walk.is_exact) = (true, is_exact);
         run(&mut walk, json)?;
         let json = std::mem::take(&mut walk.out);
         if walk.refusal.count() == 0 {
             // A conversion can change which untagged variant serde picks.
-            walk.rewriting = false;
+            (walk.rewriting, walk.is_exact) = (false, true);
             run(&mut walk, &json)?;
         }
         if let Some(validator) = self.validator.as_ref().filter(|_| walk.refusal.count() == 0) {
@@ -91,7 +93,7 @@ impl Supplied {
         if self.0.accepts(Subject::Result, &mut Cursor::new(json, LEVELS)) {
             return Ok(());
         }
-        self.0.rewrite(Subject::Result, json)?.1.into_result()
+        self.0.rewrite(Subject::Result, json, true)?.1.into_result()
     }
 
     pub(super) fn graph(&self) -> &Graph {
@@ -103,7 +105,8 @@ impl Supplied {
     }
 
     pub(crate) fn convert_arguments(&self, json: &str) -> Result<String, Refusal> {
-        let (json, refusal) = self.0.rewrite(Subject::Arguments(UnknownKeys::Refuse), json)?;
+        let (json, refusal) =
+            self.0.rewrite(Subject::Arguments(UnknownKeys::Refuse), json, false)?;
         refusal.into_result().map(|()| json)
     }
 }

@@ -58,7 +58,11 @@ impl Signature {
     fn rewrite(&self, json: &str, unknown: UnknownKeys) -> Result<(String, Refusal), Refusal> {
         let converted =
             self.supplied.as_ref().map(|supplied| supplied.convert_arguments(json)).transpose()?;
-        self.contract.rewrite(Subject::Arguments(unknown), converted.as_deref().unwrap_or(json))
+        self.contract.rewrite(
+            Subject::Arguments(unknown),
+            converted.as_deref().unwrap_or(json),
+            converted.is_some(),
+        )
     }
 
     fn read_each(&self, cursor: &mut Cursor<'_>) -> Option<Arguments> {

@@ -7,6 +7,7 @@
 mod arg;
 mod contract;
 mod decode;
+mod digits;
 mod expected;
 mod object;
 mod refusal;

@@ -34,6 +34,11 @@ impl Walk<'_> {
         let node = &self.graph[id];
         let json = cursor.skip()?;
         self.spend_on_text(json)?;
+        if kind == Kind::Number
+            && let Some(step) = self.guard_digits(node, json, at)
+        {
+            return step;
+        }
         let fit = self.fit(node, kind, json);
         if fit == Fit::Exact {
             self.write(json);
@@ -42,7 +47,12 @@ impl Walk<'_> {
         let converts = fit == Fit::No && self.rewriting && self.subject != Subject::Result;
         match converts.then(|| convert(node, kind, json, cursor.levels_left())).flatten() {
             Some(converted) => {
-                self.value(id, &mut Cursor::new(&converted, cursor.levels_left()), at)
+                // No host rounds the digits inside a string.
+                let was_exact = self.is_exact;
+                self.is_exact |= kind == Kind::Text;
+                let step = self.value(id, &mut Cursor::new(&converted, cursor.levels_left()), at);
+                self.is_exact = was_exact;
+                step
             }
             None => self.mismatch(fit, node, json, at),
         }
@@ -82,7 +92,7 @@ impl Walk<'_> {
     }
 
     /// A new reason to refuse must also keep such values out of `schema::sure`.
-    fn fit_form(&self, form: &Form, json: &str) -> Fit {
+    pub(super) fn fit_form(&self, form: &Form, json: &str) -> Fit {
         let listed = |key: &str| {
             form.choices.is_empty() || form.choices.iter().any(|choice| choice.key == key)
         };

@@ -11,7 +11,7 @@ use super::{Mirrored, Parameter, UnknownKeys};
 use crate::json::object;
 use crate::schema::graph::{Form, Graph, Keywords, Kind, Node, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
-use crate::schema::{document, headers, order};
+use crate::schema::{document, headers, order, pattern};
 
 /// A top-level argument, as prompts and the command line list it.
 pub(crate) struct Field {
@@ -102,7 +102,7 @@ impl Signature {
             contract,
             supplied: enforced,
             independent,
-            supplied_schema: supplied,
+            supplied_schema: supplied.map(pattern::portable),
             keep_refs,
             fields: OnceLock::new(),
             mirrored: Vec::new(),
@@ -113,7 +113,7 @@ impl Signature {
         Ok(signature)
     }
 
-    /// The portable input schema, or the supplied one untouched. A listing keeps it as text, which
+    /// The portable input schema, or the supplied one. A listing keeps it as text, which
     /// takes far less memory.
     pub(crate) fn publish(&self) -> Value {
         let derived = || publish(&self.contract.graph, Direction::Input, self.keep_refs);
@@ -191,7 +191,7 @@ impl Slot {
         if let Some(default) = &parameter.default {
             let contract =
                 Contract::new(&document(vec![schema.clone()], generator), Origin::Derived)?;
-            let checked = contract.rewrite(Subject::Arguments(UnknownKeys::Ignore), default);
+            let checked = contract.rewrite(Subject::Arguments(UnknownKeys::Ignore), default, true);
             // Limits that contradict each other have a better message of their own.
             if let (Err(refusal), Ok(())) =
                 (checked.and_then(|(_, refusal)| refusal.into_result()), contract.graph.lint(false))
@@ -271,7 +271,7 @@ fn is_plain(graph: &Graph, node: &Node, may_be_list: bool) -> bool {
     let plain = |form: &Form| match &form.rule {
         _ if !form.choices.is_empty() => false,
         Rule::None => true,
-        Rule::Number(numbers) => numbers.plain,
+        Rule::Number(numbers) => numbers.plain && !numbers.has_fragile_digits(),
         Rule::Text(text) => !text.is_constrained(),
         Rule::List(list) => {
             let free = list.prefix.is_empty() && !list.unique && !list.length.is_limited();

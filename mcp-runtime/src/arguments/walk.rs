@@ -56,6 +56,8 @@ pub(super) struct Walk<'g> {
     pub graph: &'g Graph,
     pub subject: Subject,
     pub rewriting: bool,
+    /// Whether bare numbers are known to be as their author wrote them, and not rounded by a host.
+    pub is_exact: bool,
     pub out: String,
     pub refusal: Refusal,
     /// A stack, shared by all unions so that none allocates.
@@ -70,7 +72,17 @@ impl<'g> Walk<'g> {
     pub(super) fn new(graph: &'g Graph, subject: Subject, bytes: usize) -> Self {
         let fuel = bytes.saturating_mul(FUEL.1).saturating_add(FUEL.0);
         let (out, refusal, candidates) = Default::default();
-        Self { graph, subject, rewriting: false, out, refusal, candidates, readings: 1, fuel }
+        Self {
+            graph,
+            subject,
+            rewriting: false,
+            is_exact: false,
+            out,
+            refusal,
+            candidates,
+            readings: 1,
+            fuel,
+        }
     }
 
     /// Whether the next value is right as it stands.

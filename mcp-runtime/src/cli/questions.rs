@@ -9,6 +9,7 @@ use super::terminal::{Terminal, items, plain, say, wrap};
 use crate::json::{member, members, object};
 use crate::local::connection::{parse, sampled};
 use crate::schema::Supplied;
+use crate::schema::number::may_be_rounded;
 
 const DECLINE: &str = "/decline";
 
@@ -108,7 +109,10 @@ fn convert(name: &str, field: &Value, line: &str) -> Outcome<Value> {
     let schema = Supplied::new(&object! {"type": "object", "properties": object! {name: field}});
     let Ok(schema) = schema else { return Ok(value) };
     let converted = schema.convert_arguments(&object! {name: value}.to_string());
-    Ok(parse::<Value>(&converted.map_err(|problems| problems.to_string())?)?[name].take())
+    let converted = converted.map_err(|problems| problems.to_string())?;
+    // The server would take such a number, once out of its quotes, for one that a host rounded.
+    let json = member(&converted, name);
+    if may_be_rounded(json) { Ok(json.into()) } else { parse(json) }
 }
 
 /// The working directory is the one root.

@@ -174,7 +174,7 @@ impl Context {
         message: impl Into<String>,
         schema: Value,
     ) -> Question<Answer<Value>> {
-        self.fill_in(message.into(), Ok(schema.clone()), Some(schema))
+        self.fill_in(message.into(), Ok(schema::pattern::portable(schema.clone())), Some(schema))
     }
 
     /// Asks the user to open a web page, for a sign-in or payment that must not pass through the

@@ -11,7 +11,7 @@ use crate::grammar::check_name;
 use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::schema::order::InOrder;
-use crate::schema::{OutputSchema, Supplied};
+use crate::schema::{OutputSchema, Supplied, pattern};
 use crate::server::Core;
 use crate::{Arguments, Context, Result, Revision, ToolOutput, ToolResult};
 
@@ -112,14 +112,15 @@ impl Tool {
         self
     }
 
-    /// Publishes this JSON Schema untouched, in place of the generated one, and enforces it.
+    /// Publishes this JSON Schema in place of the generated one, and enforces it. Only a pattern
+    /// that JavaScript might refuse is published differently.
     #[must_use]
     pub fn input_schema(mut self, schema: Value) -> Self {
         self.input_schema = Some(schema);
         self
     }
 
-    /// Publishes this JSON Schema of an object untouched, and fails a result that does not fit it.
+    /// Publishes this JSON Schema of an object likewise, and fails a result that does not fit it.
     #[must_use]
     pub fn output_schema(mut self, schema: Value) -> Self {
         self.output_schema = Some(schema);
@@ -160,7 +161,10 @@ impl Tool {
         let (output, supplied_output) = match self.output_schema.take() {
             Some(schema) => {
                 let supplied = Supplied::new(&schema)?;
-                (Some(OutputSchema { schema, wrapped: false }), Some(supplied))
+                (
+                    Some(OutputSchema { schema: pattern::portable(schema), wrapped: false }),
+                    Some(supplied),
+                )
             }
             None => (self.output.0.map(|generate| generate(self.keep_refs)), None),
         };

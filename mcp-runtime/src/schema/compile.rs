@@ -184,7 +184,16 @@ impl<'a> Compiler<'a> {
             Kind::Null | Kind::Boolean => Rule::None,
             Kind::Number => {
                 let format = text("format").filter(|_| self.expander.origin == Origin::Derived);
-                Rule::Number(Numbers::new(keywords, name == "integer", format, keywords.has("not")))
+                let takes_text = self.expander.origin == Origin::Derived
+                    && keywords.has("type")
+                    && alternative.allows("string");
+                Rule::Number(Numbers::new(
+                    keywords,
+                    name == "integer",
+                    format,
+                    keywords.has("not"),
+                    takes_text,
+                ))
             }
             Kind::Text => {
                 let pattern = text("pattern").and_then(|pattern| self.regex(pattern));

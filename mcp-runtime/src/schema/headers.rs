@@ -7,16 +7,17 @@ use crate::json::one_or_many;
 pub(crate) const KEYWORD: &str = "x-mcp-header";
 
 /// Keywords that hold schemas by name.
-const MAPS: [&str; 5] =
-    ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+pub(super) const MAPS: [&str; 6] =
+    ["properties", "patternProperties", "dependencies", "dependentSchemas", "$defs", "definitions"];
 
 /// Keywords that hold a schema or a list of them.
-const NESTED: [&str; 15] = [
+pub(super) const NESTED: [&str; 16] = [
     "additionalItems",
     "additionalProperties",
     "allOf",
     "anyOf",
     "contains",
+    "contentSchema",
     "else",
     "if",
     "items",

@@ -13,7 +13,9 @@ pub(crate) mod headers;
 mod lint;
 pub(crate) mod number;
 pub(crate) mod order;
+pub(crate) mod pattern;
 pub(crate) mod portable;
+pub(crate) mod quoted;
 mod root;
 mod sure;
 

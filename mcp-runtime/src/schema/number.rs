@@ -11,6 +11,9 @@ use crate::json::{self, Cursor, Malformed};
 /// More digits than any integer type holds.
 const MOST_DIGITS: usize = 40;
 
+/// A double holds any number of this many digits.
+pub(crate) const DOUBLE_DIGITS: usize = f64::DIGITS as usize;
+
 /// A number for comparing: exact if it is an integer of up to 127 bits.
 #[derive(Clone, Copy)]
 pub(crate) enum Amount {
@@ -68,6 +71,8 @@ pub(crate) struct Numbers {
     pub nonzero: bool,
     /// Whether the schema asks for nothing that the Rust type does not.
     pub plain: bool,
+    /// Whether one Rust type takes either a fraction or text, as a decimal does.
+    pub takes_text: bool,
 }
 
 impl Numbers {
@@ -77,6 +82,7 @@ impl Numbers {
         integer: bool,
         format: Option<&str>,
         nonzero: bool,
+        takes_text: bool,
     ) -> Self {
         let sized = format.and_then(integer_width).filter(|_| integer);
         let width = match format {
@@ -103,18 +109,23 @@ impl Numbers {
             }
             _ => format == Some("double") && !integer && bounds.is_empty(),
         };
-        Self { width, bounds, nonzero, plain }
+        Self { width, bounds, nonzero, plain, takes_text: takes_text && !integer }
     }
 
     pub(crate) fn is_integer(&self) -> bool {
         matches!(self.width, Width::Integer { .. })
     }
 
+    /// Whether some numbers that fit have digits that a double would lose.
+    pub(crate) fn has_fragile_digits(&self) -> bool {
+        self.takes_text || matches!(self.width, Width::Integer { max, .. } if max > u32::MAX.into())
+    }
+
     /// How long a number with no sign or exponent may be, and still be sure to fit.
     pub(crate) fn sure_digits(&self) -> u8 {
         match self.width {
-            _ if self.nonzero || !self.plain && !self.bounds.is_empty() => 0,
-            Width::Integer { max, .. } => max.checked_ilog10().unwrap_or(0) as u8,
+            _ if self.nonzero || self.takes_text || !self.plain && !self.bounds.is_empty() => 0,
+            Width::Integer { max, .. } => max.checked_ilog10().unwrap_or(0).min(f64::DIGITS) as u8,
             Width::Single | Width::Double => f32::MAX_10_EXP as u8,
         }
     }
@@ -156,25 +167,45 @@ fn integer_width(format: &str) -> Option<Width> {
     })
 }
 
-/// Spells a whole number such as `5.0`, `1e3` or `007` as a plain integer.
-pub(crate) fn whole(literal: &str) -> Option<String> {
+/// Whether an integer is from 2^53 up, and has just the digits that JavaScript prints for a double.
+/// Any other integer cannot have passed through one.
+pub(crate) fn may_be_rounded(integer: &str) -> bool {
+    let is_printed = |real: f64| real.abs() >= (1_u64 << 53) as f64 && real.to_string() == integer;
+    integer.len() > DOUBLE_DIGITS && integer.parse().is_ok_and(is_printed)
+}
+
+/// A number's sign, its digits, and how many of them come before the point.
+fn split(literal: &str) -> Option<(&str, String, i64)> {
     let (mantissa, exponent) = literal.split_once(['e', 'E']).unwrap_or((literal, "0"));
     let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
     let (integer, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let (digits, exponent) = ([integer, fraction].concat(), exponent.parse::<i32>().ok()?);
-    if integer.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
+    let sign = if mantissa.starts_with('-') { "-" } else { "" };
+    let is_number = !integer.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    is_number.then(|| (sign, digits, i64::from(exponent) + integer.len() as i64))
+}
+
+/// Spells a whole number such as `5.0`, `1e3` or `007` as a plain integer.
+pub(crate) fn whole(literal: &str) -> Option<String> {
+    let (sign, digits, point) = split(literal)?;
     let significant = digits.trim_matches('0');
     if significant.is_empty() {
         return Some("0".into());
     }
-    let zeros =
-        i64::from(exponent) + integer.len() as i64 - digits.trim_end_matches('0').len() as i64;
+    let zeros = point - digits.trim_end_matches('0').len() as i64;
     let zeros =
         usize::try_from(zeros).ok().filter(|zeros| zeros + significant.len() <= MOST_DIGITS)?;
-    let sign = if mantissa.starts_with('-') { "-" } else { "" };
     Some(format!("{sign}{significant}{}", "0".repeat(zeros)))
+}
+
+/// Spells a number such as `1.50e-7` with every digit and no exponent, unless that is far longer.
+pub(crate) fn positional(literal: &str) -> Option<String> {
+    let (sign, digits, point) = split(literal)?;
+    let zeros =
+        |count: i64| (count <= MOST_DIGITS as i64).then(|| "0".repeat(count.max(0) as usize));
+    let padded = [zeros(1 - point)?, digits.clone(), zeros(point - digits.len() as i64)?].concat();
+    let (integer, fraction) = padded.split_at(point.max(1) as usize);
+    Some(format!("{sign}{integer}{}{fraction}", if fraction.is_empty() { "" } else { "." }))
 }
 
 /// The next value, spelt the same way as every value that JSON Schema calls equal to it.

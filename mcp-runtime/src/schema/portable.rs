@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::graph::{Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule};
-use super::order;
+use super::{order, pattern};
 use crate::json::object;
 
 /// Inlining can grow exponentially. Past this many nodes, the deepest named types become stubs.
@@ -32,7 +32,7 @@ pub(crate) fn publish(graph: &Graph, direction: Direction, keep_refs: bool) -> V
             root["$defs"] = definitions.into();
         }
         if writer.written <= MOST_NODES || deepest == 1 {
-            return root;
+            return pattern::portable(root);
         }
         deepest -= 1;
     }
@@ -263,6 +263,7 @@ pub(crate) fn format_hint(format: &str) -> &str {
             "date and time with a zone, as 2030-12-31T23:59:00+01:00[Europe/Paris]"
         }
         "duration" => "ISO 8601 duration, as PT1H30M",
+        super::quoted::FORMAT => "integer, in quotes",
         other => other,
     }
 }
