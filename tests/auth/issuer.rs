@@ -46,11 +46,15 @@ impl Key {
                 let jwk = json!({"kty": "OKP", "crv": "Ed25519", "x": encode(pair.public_key())});
                 (jwk, Box::new(move |text| pair.sign(text).as_ref().into()))
             }
-            "RS256" | "PS256" => {
+            "RS256" | "RS384" | "RS512" | "PS256" | "PS384" | "PS512" => {
                 let pair = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
                 let public = rsa::PublicKeyComponents::<Vec<u8>>::from(pair.public_key());
                 let padding: &'static signature::RsaSignatureEncoding = match algorithm {
                     "RS256" => &signature::RSA_PKCS1_SHA256,
+                    "RS384" => &signature::RSA_PKCS1_SHA384,
+                    "RS512" => &signature::RSA_PKCS1_SHA512,
+                    "PS384" => &signature::RSA_PSS_SHA384,
+                    "PS512" => &signature::RSA_PSS_SHA512,
                     _ => &signature::RSA_PSS_SHA256,
                 };
                 let sign = move |text: &[u8]| {

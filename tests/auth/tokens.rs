@@ -9,7 +9,8 @@ use crate::office::serve;
 #[test]
 fn every_kind_of_public_key_signs() {
     let issuer = Issuer::start();
-    let keys = ["RS256", "PS256", "ES256", "ES384", "EdDSA"].map(|name| Key::new(name, name));
+    let names = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
+    let keys = names.map(|name| Key::new(name, name));
     issuer.publish(&keys);
     let served = serve(issuer.auth());
     let claims = issuer.claims(json!({}));
@@ -64,6 +65,8 @@ fn a_bad_token_is_refused_with_its_fault() {
         (issuer.token(json!({"exp": u64::MAX})), "`exp`"),
         (issuer.token(json!({"nbf": now() + 600})), "not valid yet"),
         (issuer.token(json!({"aud": "https://mcp.example.com/other"})), "audience"),
+        (issuer.token(json!({"nbf": "soon"})), "`nbf`"),
+        (issuer.token(json!({"aud": [1, RESOURCE]})), "`aud`"),
         (issuer.token(json!({"aud": []})), "audience"),
         (issuer.token(json!({"aud": null})), "`aud`"),
         (issuer.token(json!({"iss": stranger.url})), "issuer"),

@@ -1,9 +1,13 @@
 // The official TypeScript clients sign in to the `hosted` example, through an issuer on loopback.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
+import https from "node:https";
+import os from "node:os";
 import { text as readText } from "node:stream/consumers";
 import { test } from "node:test";
 
@@ -19,16 +23,16 @@ const now = () => Math.floor(Date.now() / 1000);
 const sign = (claims, alg = "RS256", key = keys.privateKey) =>
   new SignJWT(claims).setProtectedHeader({ alg, kid: "one", typ: "at+jwt" }).sign(key);
 
-/** Serves `handler` on loopback until the test `t` ends, and gives the origin. */
-async function listen(t, handler) {
-  const server = http.createServer(handler).listen(0, "127.0.0.1");
+/** Serves `handler` on loopback until the test `t` ends, with `tls` if given, and gives the origin. */
+async function listen(t, handler, tls) {
+  const server = (tls ? https.createServer(tls, handler) : http.createServer(handler)).listen(0, "127.0.0.1");
   await once(server, "listening");
   t.after(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
+  return `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}`;
 }
 
 /** An authorization server at which `ann` is signed in, and grants whatever is asked. */
-async function startIssuer(t) {
+async function startIssuer(t, tls) {
   const grants = new Map();
   const routes = {
     "/.well-known/oauth-authorization-server": () => ({
@@ -60,7 +64,7 @@ async function startIssuer(t) {
     const { pathname, searchParams } = new URL(request.url, issuer);
     const answer = await routes[pathname]?.(await readText(request), searchParams);
     response.writeHead(answer ? 200 : 404, { "Content-Type": "application/json" }).end(JSON.stringify(answer ?? {}));
-  });
+  }, tls);
   return issuer;
 }
 
@@ -139,14 +143,32 @@ for (const [name, newClient, Transport] of clients) {
   });
 }
 
+/** The HTTP status of a request with this token. */
+async function ping(url, token) {
+  const headers = { Authorization: `Bearer ${await token}`, "Content-Type": "application/json" };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" });
+  return (await fetch(url, { method: "POST", headers, body })).status;
+}
+
+for (const maxVersion of ["TLSv1.2", "TLSv1.3"]) {
+  test(`keys are read over ${maxVersion}, from an issuer whose certificate is trusted`, async (t) => {
+    const cwd = fs.mkdtempSync(`${os.tmpdir()}/issuer-`);
+    t.after(() => fs.rmSync(cwd, { recursive: true }));
+    const request = `req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=issuer
+      -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE`;
+    execFileSync("openssl", request.split(/\s+/), { cwd, stdio: "ignore" });
+    const [key, cert] = ["key", "cert"].map((name) => fs.readFileSync(`${cwd}/${name}`));
+    const env = { OAUTH_ISSUER: await startIssuer(t, { key, cert, maxVersion }), PUBLIC_URL: "http://127.0.0.1/mcp" };
+    const token = sign({ iss: env.OAUTH_ISSUER, aud: env.PUBLIC_URL, sub: "ann", exp: now() + 600 });
+    assert.equal(await ping(await serveHttp(t, example("hosted"), [], { ...env, SSL_CERT_FILE: `${cwd}/cert` }), token), 200);
+    assert.equal(await ping(await serveHttp(t, example("hosted"), [], env), token), 503);
+  });
+}
+
 test("tokens from another library are accepted only when all is right", async (t) => {
   const { issuer, url } = await deploy(t);
   const claims = { iss: issuer, aud: url, sub: "ann", exp: now() + 600 };
-  const status = async (token) => {
-    const headers = { Authorization: `Bearer ${await token}`, "Content-Type": "application/json" };
-    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" });
-    return (await fetch(url, { method: "POST", headers, body })).status;
-  };
+  const status = (token) => ping(url, token);
   assert.equal(await status(sign(claims)), 200);
   const bad = {
     expired: sign({ ...claims, exp: now() - 5 }),

@@ -78,7 +78,7 @@ fn get(url: &str) -> Result<Value, String> {
     };
     let read = || -> Result<Value, Box<dyn std::error::Error>> {
         let request = config.build().new_agent().get(url).header("Accept", "application/json");
-        // Counted here, after it is decompressed.
+        // Counted here, as the user's own features of ureq may have it decompressed.
         let mut body = Vec::new();
         request
             .call()?

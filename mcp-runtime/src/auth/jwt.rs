@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{AlgorithmFamily, Header, Validation, dangerous};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::keys::{KeySet, Keys};
+use super::signature::{Algorithm, Claims, Token};
 use super::{OAuth, Rejection, invalid};
 use crate::Caller;
 use crate::json::one_or_many;
 
 pub(super) const EXPIRED: &str = "The token has expired.";
 const MALFORMED: &str = "The token is not a signed JWT.";
+const WRONG_ALGORITHM: &str = "The token's algorithm is not that of its issuer's public key.";
 
-type Claims = Map<String, Value>;
+/// How far the issuer's clock may be ahead, for a fresh token's `nbf`.
+const LEEWAY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Options {
@@ -36,24 +36,15 @@ impl Default for Options {
 pub(super) struct Jwt {
     pub(super) keys: Arc<Keys>,
     oauth: OAuth,
-    rules: Validation,
+    audiences: Vec<String>,
 }
 
 impl Jwt {
     pub(super) fn new(oauth: &OAuth, options: &Options) -> Self {
-        // The library has no default if another crate turns on its second provider.
-        if CryptoProvider::try_get_default().is_none() {
-            let _ = aws_lc::DEFAULT_PROVIDER.install_default();
-        }
         // Clients differ on the final slash of the resource that they ask for.
         let bare = oauth.resource.trim_end_matches('/');
-        let mut rules = Validation::default();
-        rules.set_audience(&[&[bare.into(), format!("{bare}/")], &options.audiences[..]].concat());
-        rules.set_issuer(&[&oauth.issuer]);
-        rules.set_required_spec_claims(&["iss", "aud", "exp"]);
-        // The leeway is for a fresh token's `nbf`. `Authenticator` holds a caller to its expiry.
-        (rules.validate_nbf, rules.leeway) = (true, 60);
-        Self { keys: Arc::new(Keys::new(&oauth.issuer, options)), oauth: oauth.clone(), rules }
+        let audiences = [&[bare.into(), format!("{bare}/")], &options.audiences[..]].concat();
+        Self { keys: Arc::new(Keys::new(&oauth.issuer, options)), oauth: oauth.clone(), audiences }
     }
 
     /// The caller may have expired since it was remembered.
@@ -68,71 +59,79 @@ impl Jwt {
             if let Some(caller) = set.as_ref().and_then(|set| set.recall(token)) {
                 return Ok(caller);
             }
-            let header = jsonwebtoken::decode_header(token).map_err(|_| invalid(MALFORMED))?;
-            if header.alg.family() == AlgorithmFamily::Hmac {
-                return Err(self.explain(&ErrorKind::InvalidAlgorithm));
+            let parsed = Token::parse(token).ok_or_else(|| invalid(MALFORMED))?;
+            if parsed.header.alg == Algorithm::SharedSecret {
+                return Err(invalid(WRONG_ALGORITHM));
             }
+            // Before any reading of the keys: another issuer's token is no reason to trouble this one.
+            expect(
+                &parsed.claims,
+                "iss",
+                "issuer",
+                std::slice::from_ref(&self.oauth.issuer),
+                &self.oauth.issuer,
+            )?;
             if let Some(set) = set
-                && let Some(claims) = self.decode(token, &header, &set)?
+                && is_signed(&parsed, &set)?
             {
-                let caller = Arc::new(finish(caller(claims)?));
+                expect(&parsed.claims, "aud", "audience", &self.audiences, &self.oauth.resource)?;
+                let caller = Arc::new(finish(caller(parsed.claims)?));
                 set.remember(token, &caller);
                 return Ok(caller);
-            }
-            // Another issuer's token is no reason to trouble this one.
-            let unproven: Claims =
-                dangerous::insecure_decode_claims(token).map_err(|_| invalid(MALFORMED))?;
-            if unproven.get("iss").is_none_or(|issuer| *issuer != self.oauth.issuer) {
-                return Err(self.explain(&ErrorKind::InvalidIssuer));
             }
             self.keys.after(&reading, arrived).await?;
         }
     }
+}
 
-    /// `None` if the key that signed the token may be one that is not in `set`.
-    fn decode(
-        &self,
-        token: &str,
-        header: &Header,
-        set: &KeySet,
-    ) -> Result<Option<Claims>, Rejection> {
-        let rules = Validation { algorithms: vec![header.alg], ..self.rules.clone() };
-        let mut fault = None;
-        for key in set.keys.iter().filter(|key| header.kid.is_none() || key.id == header.kid) {
-            if !key.algorithms.contains(&header.alg) {
-                fault.get_or_insert(ErrorKind::InvalidAlgorithm);
-                continue;
-            }
-            match jsonwebtoken::decode(token, &key.public, &rules).map_err(|it| it.into_kind()) {
-                Ok(decoded) => return Ok(Some(decoded.claims)),
-                Err(kind @ ErrorKind::InvalidSignature) => fault = Some(kind),
-                Err(kind) => return Err(self.explain(&kind)),
-            }
-        }
-        fault.filter(|_| header.kid.is_some()).map_or(Ok(None), |kind| Err(self.explain(&kind)))
-    }
-
-    /// In words of our own, since the library's may quote the token.
-    fn explain(&self, fault: &ErrorKind) -> Rejection {
-        let OAuth { issuer, resource } = &self.oauth;
-        invalid(match fault {
-            ErrorKind::ExpiredSignature => EXPIRED.into(),
-            ErrorKind::ImmatureSignature => "The token is not valid yet.".into(),
-            ErrorKind::InvalidIssuer => format!("The token's issuer is not `{issuer}`."),
-            ErrorKind::InvalidAudience => format!("The token's audience is not `{resource}`."),
-            ErrorKind::InvalidSignature => "The token's signature is wrong.".into(),
-            ErrorKind::InvalidAlgorithm => {
-                "The token's algorithm is not that of its issuer's public key.".into()
-            }
-            ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim) => {
-                format!("The token has no valid `{claim}`.")
-            }
-            _ => MALFORMED.into(),
-        })
+/// `false` if the key that signed the token may be one that is not in `set`.
+fn is_signed(token: &Token<'_>, set: &KeySet) -> Result<bool, Rejection> {
+    let named = &token.header.kid;
+    let mut keys = set.keys.iter().filter(|key| named.is_none() || key.id == *named);
+    if keys.clone().any(|key| key.has_signed(token)) {
+        Ok(true)
+    } else if named.is_none() || keys.clone().next().is_none() {
+        Ok(false)
+    } else if keys.any(|key| key.algorithms.contains(&token.header.alg)) {
+        Err(invalid("The token's signature is wrong."))
+    } else {
+        Err(invalid(WRONG_ALGORITHM))
     }
 }
 
+/// Checks that a claim, which is one text or several, has one that is `accepted`.
+fn expect(
+    claims: &Claims,
+    name: &str,
+    meaning: &str,
+    accepted: &[String],
+    usual: &str,
+) -> Result<(), Rejection> {
+    let given = claims.get(name).map(one_or_many).filter(|all| all.iter().all(Value::is_string));
+    if given.ok_or_else(|| lacks(name))?.iter().any(|text| accepted.iter().any(|it| text == it)) {
+        return Ok(());
+    }
+    Err(invalid(format!("The token's {meaning} is not `{usual}`.")))
+}
+
+fn lacks(claim: &str) -> Rejection {
+    invalid(format!("The token has no valid `{claim}`."))
+}
+
+fn time(claims: &Claims, name: &str) -> Result<SystemTime, Rejection> {
+    let seconds = claims.get(name).and_then(Value::as_f64);
+    let since = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    since.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)).ok_or_else(|| lacks(name))
+}
+
 fn caller(claims: Claims) -> Result<Caller, Rejection> {
+    let (now, expiry) = (SystemTime::now(), time(&claims, "exp")?);
+    if expiry <= now {
+        return Err(invalid(EXPIRED));
+    }
+    if claims.contains_key("nbf") && time(&claims, "nbf")? > now + LEEWAY {
+        return Err(invalid("The token is not valid yet."));
+    }
     // The client's id is no substitute: all the users of one app would become one caller.
     let subject = claims.get("sub").and_then(Value::as_str).filter(|id| !id.is_empty());
     let subject = subject.ok_or_else(|| invalid("The token has no `sub` to say whose it is."))?;
@@ -143,10 +142,5 @@ fn caller(claims: Claims) -> Result<Caller, Rejection> {
     let granted = ["scope", "scp"].into_iter().filter_map(|name| claims.get(name));
     let texts = granted.flat_map(one_or_many);
     let scopes = texts.filter_map(Value::as_str).flat_map(str::split_ascii_whitespace);
-    let seconds = claims.get("exp").and_then(Value::as_f64);
-    let expiry = seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since))
-        .ok_or_else(|| invalid("The token has no valid `exp`."))?;
     Ok(Caller::new(subject).with_scopes(scopes).with_expiry(expiry).with_claims(claims))
 }

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
-use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::sleep;
 
 use super::jwt::Options;
+use super::signature::Key;
 use super::{Rejection, invalid, issuer};
 use crate::Caller;
 use crate::sync::{lock, race};
@@ -43,12 +42,6 @@ pub(super) struct KeySet {
     /// Tokens that these keys signed, and their total length. Being here, they are forgotten as
     /// soon as a key is withdrawn.
     verified: Mutex<(HashMap<String, Arc<Caller>>, usize)>,
-}
-
-pub(super) struct Key {
-    pub(super) id: Option<String>,
-    pub(super) algorithms: Vec<Algorithm>,
-    pub(super) public: DecodingKey,
 }
 
 impl Keys {
@@ -146,28 +139,5 @@ impl KeySet {
         }
         *bytes += token.len();
         callers.insert(token.into(), caller.clone());
-    }
-}
-
-impl Key {
-    /// `None` for a key of another kind or purpose. That includes a shared secret, with which
-    /// anybody who read the set could sign.
-    fn new(entry: &Value) -> Option<Self> {
-        let text = |member: &str| entry[member].as_str();
-        let fitting = match (text("kty")?, text("crv")) {
-            ("RSA", _) => AlgorithmFamily::Rsa.algorithms(),
-            ("EC", Some("P-256")) => &[Algorithm::ES256],
-            ("EC", Some("P-384")) => &[Algorithm::ES384],
-            ("OKP", Some("Ed25519")) => &[Algorithm::EdDSA],
-            _ => return None,
-        };
-        let is_stated =
-            |it: &Algorithm| text("alg").is_none_or(|alg| alg.parse().ok() == Some(*it));
-        let algorithms: Vec<_> = fitting.iter().copied().filter(is_stated).collect();
-        let verifies = text("use").is_none_or(|purpose| purpose == "sig")
-            && entry["key_ops"].as_array().is_none_or(|uses| uses.iter().any(|it| it == "verify"));
-        let public = DecodingKey::from_jwk(&Deserialize::deserialize(entry).ok()?).ok()?;
-        let id = text("kid").map(Into::into);
-        (verifies && !algorithms.is_empty()).then_some(Self { id, algorithms, public })
     }
 }

@@ -19,6 +19,7 @@ mod authenticator;
 mod issuer;
 mod jwt;
 mod keys;
+mod signature;
 
 use std::fmt;
 use std::sync::Arc;
