@@ -20,6 +20,7 @@ pages! {
     attributes: "src/attributes.md",
     authentication: "src/authentication.md",
     command_line: "src/command-line.md",
+    errors: "src/errors.md",
     examples: "src/examples.md",
     first_server: "src/first-server.md",
     hosts: "src/hosts.md",

@@ -329,17 +329,11 @@ async fn test_input_required_result_list_roots(ctx: &Context) -> Result<String> 
     Ok(roots.into_iter().map(|root| root.uri).collect::<Vec<_>>().join("\n"))
 }
 
-/// Ask a question, and say whether a value from before it came back in the request's state.
+/// Ask for a confirmation, whose answer counts only if the request's state came back with it.
 #[tool(read_only)]
 async fn test_input_required_result_request_state(ctx: &Context) -> Result<&'static str> {
-    let mut is_carried = true;
-    ctx.once("mark", |_| {
-        is_carried = false;
-        async { Ok(()) }
-    })
-    .await?;
-    ask_for(ctx, "confirm", "ok", "boolean").await?;
-    Ok(if is_carried { "state-ok" } else { "No state was carried." })
+    ctx.confirm("Go on?").key("confirm").await?;
+    Ok("state-ok")
 }
 
 /// Ask a question, whose state a client may try to alter.

@@ -214,7 +214,7 @@ fn main() -> ExitCode {
     match configure() {
         Ok(server) => server.run(),
         Err(error) => {
-            eprintln!("error: {}", error.message());
+            eprintln!("error: {error:?}");
             ExitCode::FAILURE
         }
     }

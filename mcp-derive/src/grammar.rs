@@ -38,11 +38,16 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
     Ok(())
 }
 
+pub(crate) fn scheme(uri: &str) -> Option<&str> {
+    let (scheme, _) = uri.split_once(':')?;
+    let in_scheme = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
+    let starts_well = scheme.starts_with(|c: char| c.is_ascii_alphabetic());
+    (starts_well && scheme.chars().all(in_scheme)).then_some(scheme)
+}
+
 /// Splits a fixed URI or an RFC 6570 template into its parts.
 pub(crate) fn parse_template(template: &str) -> Result<Vec<Part>, String> {
-    let scheme = template.split_once(':').map_or("", |(scheme, _)| scheme);
-    let in_scheme = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
-    if !scheme.starts_with(|c: char| c.is_ascii_alphabetic()) || !scheme.chars().all(in_scheme) {
+    if scheme(template).is_none() {
         return Err("a resource's URI starts with a scheme, as in `note://{id}`".into());
     }
     let mut parts: Vec<Part> = Vec::new();

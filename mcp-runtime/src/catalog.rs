@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use crate::changes::Change;
 use crate::item::{About, Item, Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::revision::Object;
+use crate::wind_down::Owner;
 use crate::{Caller, Group, Revision, json, uri};
 
 #[derive(Default)]
@@ -91,6 +92,14 @@ impl Catalog {
             let About { name, origin, .. } = ready.about();
             Some(format!("tool `{name}` ({origin}): its `ui` is `{uri}`; add a resource with that URI, which must start with `ui://`"))
         })
+    }
+
+    pub(crate) fn into_owners(self) -> Vec<Owner> {
+        let tools = self.tools.items.into_values().map(|it| it as Owner);
+        let prompts = self.prompts.items.into_values().map(|it| it as Owner);
+        let resources =
+            self.resources.items.into_values().chain(self.templates.items.into_values());
+        tools.chain(prompts).chain(resources.map(|it| it as Owner)).collect()
     }
 
     /// What every item says about itself.

@@ -6,6 +6,7 @@ use crate::access::Access;
 use crate::catalog::Catalog;
 use crate::changes::{Change, Subscribers};
 use crate::item::Ready;
+use crate::wind_down::{Owner, drop_soon};
 use crate::{Handlers, SetupError, uri};
 
 /// Changes a server while it serves, and tells the clients that asked to hear of it.
@@ -105,15 +106,19 @@ impl Handle {
             .unwrap_or_default()
     }
 
-    fn remove<T>(&self, change: Change, take: impl FnOnce(&mut Catalog) -> Option<T>) -> bool {
+    fn remove<T: Send + 'static>(
+        &self,
+        change: Change,
+        take: impl FnOnce(&mut Catalog) -> Option<T>,
+    ) -> bool {
         // Dropped after the lock is released, since it runs the author's destructors.
         let removed = take(&mut self.catalog_mut());
-        removed.inspect(|_| self.announce(&change)).is_some()
+        removed.map(drop_soon).inspect(|()| self.announce(&change)).is_some()
     }
 
-    /// Drops every handler, so that the authors' state is dropped before the process ends.
-    pub(crate) fn clear(&self) {
-        let _catalog = std::mem::take(&mut *self.catalog_mut());
+    /// Removes every item, so that the author's state can be dropped before the process ends.
+    pub(crate) fn take_items(&self) -> Vec<Owner> {
+        std::mem::take(&mut *self.catalog_mut()).into_owners()
     }
 
     pub(crate) fn catalog(&self) -> RwLockReadGuard<'_, Catalog> {

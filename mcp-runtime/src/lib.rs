@@ -22,6 +22,7 @@
 //! | offer the user ready-made messages | [`#[prompt]`](macro@prompt) |
 //! | keep state | [`#[handlers]`](macro@handlers) and [`Server::with`] |
 //! | take or return your own types | [`#[data]`](macro@data) |
+//! | fail with a message for the model | [`Error`] and [`Explain`] |
 //! | report progress, or ask the user | [`Context`] |
 //! | change the server while it serves | [`Handle`] |
 //! | know or restrict who calls | [`Caller`] |
@@ -56,6 +57,7 @@ mod cli;
 mod content;
 mod context;
 mod debug;
+mod descriptors;
 mod dispatch;
 mod error;
 mod handle;
@@ -75,9 +77,12 @@ mod revision;
 mod run;
 mod schema;
 mod seal;
+mod secrets;
 mod server;
 mod session;
+mod signals;
 mod slots;
+mod stderr;
 mod stdio;
 mod sync;
 #[cfg(feature = "tasks")]
@@ -86,6 +91,7 @@ pub mod testing;
 #[cfg(any(feature = "auth", feature = "redis"))]
 mod tls;
 mod uri;
+mod wind_down;
 mod wire;
 
 mod grammar {
@@ -108,7 +114,7 @@ pub use crate::content::{
 pub use crate::context::{
     Amount, Answer, Capability, Client, Context, Inject, Level, Question, Root,
 };
-pub use crate::error::{Error, Result, SetupError};
+pub use crate::error::{Error, Explain, INTERNAL, Result, SetupError};
 pub use crate::handle::Handle;
 #[cfg(feature = "http")]
 pub use crate::http::{Bind, Http, HttpService};
@@ -129,6 +135,6 @@ pub mod prelude {
 
     #[doc(no_inline)]
     pub use crate::{
-        Answer, Content, Contents, Context, Link, Message, Result, Server, Structured,
+        Answer, Content, Contents, Context, Explain, Link, Message, Result, Server, Structured,
     };
 }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// The TypeScript clients hold 10 MiB, which must also take the start of the next message.
+pub(crate) const STDIO_REPLY_SIZE: usize = (10 << 20) - (128 << 10);
+
 /// The bounds on what a client can make the server hold or wait for. Set them with
 /// [`Server::limits`](crate::Server::limits).
 #[derive(Debug, Clone)]
@@ -9,6 +12,10 @@ use std::time::Duration;
 pub struct Limits {
     /// The largest message from a client, in bytes. Default: 16 MiB.
     pub message_size: usize,
+    /// The largest message to a client, in bytes. Past it, a structured result is sent without its
+    /// copy as text, and if that is not enough the request fails. The default, `None`, is no limit
+    /// over HTTP, and on stdio just under the 10 MiB at which TypeScript hosts hang up.
+    pub reply_size: Option<usize>,
     /// How deep a message's objects and arrays may nest, from 8 to 128. Default: 64.
     pub nesting: usize,
     /// How many handlers may run at once, and how many requests a batch may hold. Default: 4,096.
@@ -38,6 +45,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             message_size: 16 << 20,
+            reply_size: None,
             nesting: 64,
             requests_in_flight: 4096,
             streams: 4096,
@@ -59,6 +67,7 @@ impl Limits {
     pub(crate) fn mistakes(&self) -> impl Iterator<Item = String> {
         let ranges = [
             ("message_size", self.message_size, 256..=isize::MAX as usize),
+            ("reply_size", self.reply_size.unwrap_or(usize::MAX), 4096..=usize::MAX),
             // Beyond 128, serde_json stops decoding to protect the stack.
             ("nesting", self.nesting, 8..=128),
             ("requests_in_flight", self.requests_in_flight, 1..=1 << 24),

@@ -17,11 +17,9 @@ impl Server {
         return crate::cli::run(self);
         #[cfg(not(feature = "cli"))]
         {
-            use std::io::Write;
-
-            crate::stdio::obey_signals();
             let Err(error) = self.block_on(Self::serve_stdio) else { return ExitCode::SUCCESS };
-            let _ = writeln!(std::io::stderr(), "error: {error}");
+            crate::stderr::say(&format!("error: {error}"));
+            crate::stderr::flush();
             ExitCode::FAILURE
         }
     }
@@ -38,11 +36,13 @@ impl Server {
                 "`run` starts its own tokio runtime, and one is running; {remedy}"
             )));
         }
-        start_logging();
+        crate::stderr::guard();
+        start_logging(false);
         let runtime = self.runtime()?;
         let outcome = runtime.block_on(work(self));
         // A handler that is still blocked must not keep the process alive.
         runtime.shutdown_timeout(Duration::from_millis(200));
+        crate::stderr::flush();
         outcome
     }
 
@@ -58,10 +58,11 @@ impl Server {
 }
 
 #[cfg(not(feature = "log"))]
-pub(crate) fn start_logging() {}
+pub(crate) fn start_logging(_: bool) {}
 
+/// `shows_failures` is for a command that prints a call's failure itself.
 #[cfg(feature = "log")]
-pub(crate) fn start_logging() {
+pub(crate) fn start_logging(shows_failures: bool) {
     use tracing::level_filters::LevelFilter;
     use tracing_subscriber::filter::Targets;
     use tracing_subscriber::prelude::*;
@@ -70,14 +71,31 @@ pub(crate) fn start_logging() {
         .ok()
         .filter(|filter| !filter.is_empty())
         .map(|filter| filter.parse::<Targets>());
-    let usual = || Targets::new().with_default(LevelFilter::WARN);
+    let calls = if shows_failures { LevelFilter::ERROR } else { LevelFilter::WARN };
+    let usual =
+        || Targets::new().with_default(LevelFilter::WARN).with_target("mcp_runtime::call", calls);
     let filter =
         asked.as_ref().and_then(|parsed| parsed.as_ref().ok().cloned()).unwrap_or_else(usual);
-    // Logging to a closed stderr would otherwise panic.
-    let log =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    // Colour would be on, even for a pipe, if any crate in the program asked for the feature.
+    let log = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(|| Log);
     let is_ours = tracing_subscriber::registry().with(filter).with(log).try_init().is_ok();
     if let (true, Some(Err(error))) = (is_ours, asked) {
         tracing::warn!("RUST_LOG is ignored: {error}");
+    }
+}
+
+/// It is given each line of the log in one write.
+#[cfg(feature = "log")]
+struct Log;
+
+#[cfg(feature = "log")]
+impl std::io::Write for Log {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        crate::stderr::write(&String::from_utf8_lossy(line));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }

@@ -1,17 +1,17 @@
 //! The server's settings, and the checks that it makes before serving.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio::task::JoinSet;
-
 use crate::arguments::UnknownKeys;
+use crate::item::About;
 use crate::json::object;
-use crate::middleware::{Layer, Middleware, layer};
+use crate::middleware::{Layer, Middleware};
 use crate::revision::{Feature, Object};
 use crate::seal::Sealer;
 use crate::slots::Slots;
 use crate::sync::BoxFuture;
+use crate::wind_down::{Owner, Serving};
 use crate::{Cache, Handle, Handlers, Icon, Limits, Revision, SetupError};
 
 /// An MCP server. [`server!`](crate::server!) makes one from marked functions.
@@ -41,7 +41,7 @@ pub struct Server {
     #[cfg(feature = "redis")]
     pub(crate) redis_url: Option<String>,
     unknown_keys: UnknownKeys,
-    middleware: Vec<Layer>,
+    middleware: Vec<Arc<Layer>>,
     timeout: Option<Duration>,
     pub(crate) handle: Handle,
     has_lent_handle: bool,
@@ -119,7 +119,7 @@ impl Server {
 
     /// The URL of the server's home page.
     pub fn website(mut self, url: impl Into<String>) -> Self {
-        self.identity.website = Some(url.into());
+        self.identity.website = Some(crate::uri::valid(&url.into()).into());
         self
     }
 
@@ -165,13 +165,22 @@ impl Server {
         self
     }
 
-    /// Wraps every call, read and prompt request. The first that is added is the outermost.
+    /// Wraps every handler, completer and lister. The first that is added is the outermost.
     pub fn middleware(mut self, middleware: impl Middleware) -> Self {
-        self.middleware.push(layer(middleware));
+        self.middleware.push(Layer::new(middleware));
         self
     }
 
-    /// Fails a call, read or prompt request that takes longer than this, unless its item has a
+    /// Keeps a value out of every error and the log, such as a key that was read from a file.
+    ///
+    /// These are kept out without being named: a URL's password, the value of a query parameter,
+    /// variable or option with a name such as `api_key` or `TOKEN`, and well-known kinds of token.
+    pub fn secret(self, value: impl AsRef<str>) -> Self {
+        crate::secrets::remember(value.as_ref());
+        self
+    }
+
+    /// Fails a handler, completer or lister that takes longer than this, unless its item has a
     /// `timeout` of its own. Each answer from the user starts the time afresh. The default is none.
     ///
     /// It stops counting when a call becomes a task, which has `Limits::task_time` instead.
@@ -210,9 +219,14 @@ impl Server {
         SetupError::unless_empty(&mistakes)
     }
 
-    /// Checks the server and starts its background tasks, which last as long as the returned set.
-    pub(crate) fn start(self) -> Result<(Arc<Core>, JoinSet<()>), SetupError> {
+    /// Checks the server and starts its background tasks.
+    pub(crate) fn start(self) -> Result<Serving, SetupError> {
         self.check()?;
+        crate::secrets::environment_changed();
+        let has_context = |about: &About| about.uses_context || !about.middleware.is_empty();
+        let can_change = self.has_lent_handle
+            || !self.middleware.is_empty()
+            || self.handle.catalog().abouts().any(has_context);
         let Identity { name, version, .. } = &self.identity;
         let core = Core {
             // Sent with every result, so it leaves out the icons, which can be large.
@@ -228,16 +242,18 @@ impl Server {
             cache: self.cache,
             limits: self.limits,
             unknown_keys: self.unknown_keys,
-            middleware: self.middleware,
+            middleware: self.middleware.iter().map(Arc::downgrade).collect(),
             timeout: self.timeout,
             handle: self.handle,
-            has_lent_handle: self.has_lent_handle,
+            can_change,
+            runtime: tokio::runtime::Handle::current(),
         };
-        let background = self.background.into_iter().map(|task| task(core.handle.clone()));
-        #[cfg(feature = "tasks")]
-        let background = background.chain([Box::pin(core.tasks.serving()) as BoxFuture<()>]);
-        let background = background.collect();
-        Ok((Arc::new(core), background))
+        let serving =
+            Serving::new(core, self.middleware.into_iter().map(|it| it as Owner).collect());
+        for task in self.background {
+            serving.spawn(task(serving.core.handle.clone()));
+        }
+        Ok(serving)
     }
 }
 
@@ -264,10 +280,13 @@ pub(crate) struct Core {
     pub(crate) cache: Cache,
     pub(crate) limits: Limits,
     pub(crate) unknown_keys: UnknownKeys,
-    pub(crate) middleware: Vec<Layer>,
+    pub(crate) middleware: Vec<Weak<Layer>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) handle: Handle,
-    pub(crate) has_lent_handle: bool,
+    /// Whether any of the author's code has the means to add an item or announce a change.
+    pub(crate) can_change: bool,
+    /// For what a handler's own threads need to have done later.
+    pub(crate) runtime: tokio::runtime::Handle,
     pub(crate) sealer: Sealer,
     pub(crate) handler_slots: Slots,
     pub(crate) stream_slots: Slots,
@@ -285,16 +304,5 @@ impl Core {
 
     pub(crate) fn has_running_handlers(&self) -> bool {
         self.handler_slots.available_permits() < self.limits.requests_in_flight
-    }
-
-    /// Whether any of the author's code has the means to announce a change.
-    pub(crate) fn can_change(&self) -> bool {
-        self.has_lent_handle
-            || !self.middleware.is_empty()
-            || self
-                .handle
-                .catalog()
-                .abouts()
-                .any(|about| about.uses_context || !about.middleware.is_empty())
     }
 }

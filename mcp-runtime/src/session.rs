@@ -141,6 +141,11 @@ impl Session {
         lock(&self.state).in_flight.values().filter(|request| wanted(request)).cloned().collect()
     }
 
+    /// Cancels every request in flight, and gives those that had no reply yet.
+    pub(crate) fn cancel_all(&self) -> Vec<Context> {
+        self.in_flight(|_| true).into_iter().filter(Context::cancel).collect()
+    }
+
     /// Cancels the requests whose id is this JSON, and says whether there were any.
     pub(crate) fn cancel(&self, id: &str) -> bool {
         let as_string = |json: &str| serde_json::from_str::<String>(json).ok();

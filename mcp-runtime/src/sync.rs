@@ -67,23 +67,21 @@ pub(crate) fn can_block() -> bool {
     MAY_BLOCK.get()
 }
 
-/// Awaits a future whose first poll may block: in place if the transport allows that, since a hop
-/// to another thread costs more than a small call, and otherwise on the blocking pool.
-pub(crate) async fn may_block<T: Send + 'static>(future: BoxFuture<T>) -> T {
-    if can_block() { future.await } else { on_pool(future).await }
-}
-
 /// Awaits a future, with its first poll on the blocking pool.
 pub(crate) async fn on_pool<T: Send + 'static>(mut future: BoxFuture<T>) -> T {
-    let first = run_on_pool(Box::new(move || Box::new((poll_once(&mut future), future)))).await;
-    match *first.downcast::<(Poll<T>, BoxFuture<T>)>().expect("it is what was put in") {
+    match run_on_pool(move || (poll_once(&mut future), future)).await {
         (Poll::Ready(output), _) => output,
         (Poll::Pending, future) => future.await,
     }
 }
 
+/// Does work that may block on the blocking pool.
+pub(crate) async fn run_on_pool<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    *run_erased(Box::new(|| Box::new(work()))).await.downcast().expect("it is what was put in")
+}
+
 /// With its types erased, so that tokio's machinery is compiled once.
-async fn run_on_pool(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
+async fn run_erased(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
     let span = tracing::Span::current();
     match tokio::task::spawn_blocking(move || span.in_scope(work)).await {
         Ok(output) => output,

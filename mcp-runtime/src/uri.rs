@@ -7,25 +7,37 @@ use percent_encoding::{
     AsciiSet, CONTROLS, percent_decode_str, percent_encode_byte, utf8_percent_encode,
 };
 use regex_lite::Regex;
+use serde_json::{Map, Value};
 
-use crate::grammar::{Part, parse_template};
+use crate::grammar::{Part, parse_template, scheme};
+use crate::json::one_or_many;
 
 /// The longest URI that a client may read or subscribe to, in bytes.
 pub(crate) const MAX_LENGTH: usize = 16 << 10;
 
-const UNPRINTED: &AsciiSet = &CONTROLS.add(b' ');
+/// What no URI may hold, except for the braces that a template has.
+const FORBIDDEN: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'^').add(b'`').add(b'|');
 
-/// One spelling for the URIs that differ only in how they are percent-encoded.
+/// One spelling for the URIs that differ only in their scheme's case or their percent-encoding.
 pub(crate) fn normalize(uri: &str) -> Cow<'_, str> {
-    if uri.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'%') {
-        return Cow::Borrowed(uri);
+    let mut normal = normalize_escapes(uri);
+    if let Some(scheme) = scheme(uri).filter(|it| it.contains(|c: char| c.is_ascii_uppercase())) {
+        normal.to_mut()[..scheme.len()].make_ascii_lowercase();
     }
-    let encoded = utf8_percent_encode(uri, UNPRINTED).to_string();
+    normal
+}
+
+fn normalize_escapes(uri: &str) -> Cow<'_, str> {
+    let encoded = Cow::from(utf8_percent_encode(uri, FORBIDDEN));
+    if !encoded.contains('%') {
+        return encoded;
+    }
     let mut pieces = encoded.split('%');
     let mut normal = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         // Decoding next to a stray `%` could make a new escape.
-        let Some(byte) = escaped_byte(piece) else { return Cow::Owned(encoded) };
+        let Some(byte) = escaped_byte(piece) else { return Cow::Owned(encoded.to_string()) };
         if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
             normal.push(byte.into());
         } else {
@@ -34,6 +46,67 @@ pub(crate) fn normalize(uri: &str) -> Cow<'_, str> {
         normal.push_str(&piece[2..]);
     }
     Cow::Owned(normal)
+}
+
+/// `text` if it is a URI, and otherwise one made from it, since some clients refuse a whole reply
+/// for one that is not. An absolute path becomes a `file:`, and any other name an `attachment:`.
+pub(crate) fn valid(text: &str) -> Cow<'_, str> {
+    const IN_A_URI: &AsciiSet = &FORBIDDEN.add(b'{').add(b'}');
+    const IN_A_NAME: &AsciiSet = &IN_A_URI.add(b'%').add(b'?').add(b'#').add(b'[').add(b']');
+    let named =
+        |start: &str, name: &str| format!("{start}{}", utf8_percent_encode(name, IN_A_NAME));
+    match (scheme(text), text.as_bytes()) {
+        (Some(_), [_, b':', b'/' | b'\\', rest @ ..]) if !rest.starts_with(b"/") => {
+            named("file:///", &text.replace('\\', "/")).into()
+        }
+        (None, [b'/', ..]) => named("file://", text).into(),
+        (None, _) => named("attachment:", text).into(),
+        (Some(_), _) if !text.contains('%') => utf8_percent_encode(text, IN_A_URI).into(),
+        (Some(_), _) => {
+            let pieces = text.split('%').enumerate().map(|(index, piece)| {
+                let is_stray = index > 0 && escaped_byte(piece).is_none();
+                format!(
+                    "{}{}",
+                    if is_stray { "25" } else { "" },
+                    utf8_percent_encode(piece, IN_A_URI)
+                )
+            });
+            pieces.collect::<Vec<_>>().join("%").into()
+        }
+    }
+}
+
+/// The one spelling of the URI in which `template` has these variables.
+pub(crate) fn expand(template: &str, variables: &Map<String, Value>) -> String {
+    let spell = |name: &str, ends: &str| {
+        let items = one_or_many(variables.get(name).filter(|value| !value.is_null())?);
+        let items = items.iter().map(|item| {
+            let mut spelt = String::new();
+            for c in item.as_str().map_or_else(|| item.to_string(), String::from).chars() {
+                match c.is_ascii_control() || " %".contains(c) || ends.contains(c) {
+                    true => spelt.push_str(percent_encode_byte(c as u8)),
+                    false => spelt.push(c),
+                }
+            }
+            spelt
+        });
+        Some(items.collect::<Vec<_>>().join(","))
+    };
+    let parts = parse_template(template).unwrap_or_default().into_iter().map(|part| match part {
+        Part::Literal(literal) => literal,
+        Part::Variable { name, spans_slashes } => {
+            spell(&name, if spans_slashes { "?#" } else { "/?#" }).unwrap_or_default()
+        }
+        Part::Query(names) => {
+            let pairs = names.iter().filter_map(|name| Some((name, spell(name, "&#,")?)));
+            let separators = std::iter::once('?').chain(std::iter::repeat('&'));
+            separators
+                .zip(pairs)
+                .map(|(mark, (name, value))| format!("{mark}{name}={value}"))
+                .collect()
+        }
+    });
+    parts.collect()
 }
 
 /// The byte that the text after a `%` stands for.
@@ -53,8 +126,9 @@ pub(crate) struct Template {
 impl Template {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let mut parts = parse_template(text)?;
-        for part in &mut parts {
+        for (index, part) in parts.iter_mut().enumerate() {
             if let Part::Literal(literal) = part {
+                let normalize = if index == 0 { normalize } else { normalize_escapes };
                 *literal = normalize(literal).into_owned();
             }
         }

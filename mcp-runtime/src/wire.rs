@@ -112,6 +112,7 @@ pub(crate) fn message(
     method: &str,
     params: impl FnOnce(&mut Vec<u8>),
 ) {
+    let start = out.len();
     out.extend_from_slice(br#"{"jsonrpc":"2.0","#);
     if let Some(id) = id {
         member(out, "id", id);
@@ -121,4 +122,24 @@ pub(crate) fn message(
     params(out);
     close(out, b'}');
     out.extend_from_slice(b"}\n");
+    escape_line_separators(out, start);
+}
+
+/// Escapes, from `start` on, the characters that JSON allows in a string and that some clients
+/// take for the end of a line.
+pub(crate) fn escape_line_separators(out: &mut Vec<u8>, start: usize) {
+    const SEPARATORS: [(&str, &str); 3] =
+        [("\u{2028}", r"\u2028"), ("\u{2029}", r"\u2029"), ("\u{85}", r"\u0085")];
+    let (json, mut escaped, mut copied) = (&out[start..], Vec::new(), 0);
+    for at in memchr::memchr2_iter(0xE2, 0xC2, json) {
+        let found = SEPARATORS.iter().find(|(raw, _)| json[at..].starts_with(raw.as_bytes()));
+        if let Some((raw, escape)) = found {
+            escaped.extend_from_slice(&json[copied..at]);
+            escaped.extend_from_slice(escape.as_bytes());
+            copied = at + raw.len();
+        }
+    }
+    if copied > 0 {
+        out.splice(start..start + copied, escaped);
+    }
 }

@@ -6,14 +6,14 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
 use mcp_runtime::prelude::*;
 use mcp_runtime::{Handle, Http, Level};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::client::Peer;
-use crate::support::{LEGACY, MODERN, PATIENCE};
+pub use crate::support::eventually;
+use crate::support::{LEGACY, MODERN};
 
 pub const ERAS: [&str; 2] = [LEGACY, MODERN];
 
@@ -173,15 +173,6 @@ impl Served {
 
 pub fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap()
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for this: {what}");
-        thread::sleep(Duration::from_millis(5));
-    }
 }
 
 /// A server process, which is killed when dropped.

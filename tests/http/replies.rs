@@ -191,3 +191,11 @@ fn batches_are_for_2025_03_26_alone() {
         served.peer(revision).post(&batch).send().fails(400, "Only MCP 2025-03-26");
     }
 }
+
+#[test]
+fn an_event_holds_no_character_that_some_clients_take_for_a_line_end() {
+    let served = Served::new();
+    let call = served.peer(MODERN).call("echo", json!({"text": "a\u{2028}b\u{2029}\u{85}"}));
+    let event = call.with("Accept", "text/event-stream").send().block().unwrap();
+    assert!(event.contains(r#""a\u2028b\u2029\u0085""#), "{event}");
+}

@@ -2,10 +2,13 @@
 
 mod changes;
 mod completion;
+mod errors;
+mod guards;
 mod lists;
 mod middleware;
 mod progress;
 mod questions;
+mod replies;
 mod resources;
 mod revisions;
 mod rounds;
@@ -41,9 +44,10 @@ fn converse(
     let mut id = wire.start(method, params.clone());
     loop {
         let message = wire.receive();
-        if let Some(asked) = message["result"]["inputRequests"].as_object() {
+        if message["result"]["resultType"] == "input_required" {
+            let asked = message["result"]["inputRequests"].as_object().into_iter().flatten();
             params["inputResponses"] =
-                asked.iter().map(|(key, question)| (key, answer(question))).collect();
+                asked.map(|(key, question)| (key, answer(question))).collect();
             params["requestState"] = message["result"]["requestState"].clone();
             id = wire.start(method, params.clone());
         } else if message["id"] == id {

@@ -90,6 +90,7 @@ impl Shop {
     /// Take a step that waits for a question beside it.
     #[tool]
     async fn entangled(ctx: &Context) -> Result<bool> {
+        ctx.once("first", |_| async { Ok(()) }).await?;
         Ok(tokio::try_join!(
             ctx.once("stuck", |_| std::future::pending::<Result<()>>()),
             ctx.confirm("Go on?")
@@ -139,8 +140,8 @@ fn yes_then_no(wire: &mut Wire, tool: &str) -> String {
 }
 
 #[test]
-fn a_step_runs_once_over_three_rounds() {
-    for (revision, interim_rounds) in [(LEGACY, 0), (MODERN, 2)] {
+fn a_step_runs_once_over_all_the_rounds() {
+    for (revision, interim_rounds) in [(LEGACY, 0), (MODERN, 3)] {
         let (mut wire, shop) = shop(revision);
         assert_eq!(yes_then_no(&mut wire, "order"), "1 true 2 false");
         assert_eq!((shop.steps.lock().unwrap().len(), wire.notices.len()), (2, interim_rounds));
@@ -150,14 +151,35 @@ fn a_step_runs_once_over_three_rounds() {
 #[test]
 fn a_round_that_is_sent_again_gives_its_step_the_same_key() {
     let (mut wire, shop) = shop(MODERN);
-    let second_round = retry("order", json!({}), &wire.call("order", json!({})));
-    wire.result("tools/call", second_round.clone());
-    wire.result("tools/call", second_round);
-    wire.call("order", json!({}));
-    let [reserve, charge, charge_again, other_reserve] = &shop.steps.lock().unwrap()[..] else {
-        panic!("four steps")
+    let mut twice = |params: Value| [(); 2].map(|()| wire.result("tools/call", params.clone()));
+    // The first round runs no step, so sending it again does no harm.
+    let [first, other_first] = twice(json!({"name": "order"}));
+    assert!(first.get("inputRequests").is_none() && shop.steps.lock().unwrap().is_empty());
+    let [second, _] = twice(json!({"name": "order", "requestState": first["requestState"]}));
+    twice(retry("order", json!({}), &second));
+    twice(json!({"name": "order", "requestState": other_first["requestState"]}));
+    let [reserve, reserve_again, charge, charge_again, other_reserve, _] =
+        &shop.steps.lock().unwrap()[..]
+    else {
+        panic!("six steps")
     };
-    assert!(charge == charge_again && charge != reserve && reserve != other_reserve);
+    assert!(reserve == reserve_again && charge == charge_again);
+    assert!(charge != reserve && reserve != other_reserve);
+}
+
+#[test]
+fn an_answer_that_came_unasked_outlasts_the_round_that_settles_the_keys() {
+    /// Take a step, and then ask a named question.
+    #[tool]
+    async fn greet(ctx: &Context) -> Result<Option<String>> {
+        ctx.once("step", |_| async { Ok(()) }).await?;
+        Ok(ctx.ask::<Name>("Who?").key("who").await?.accepted().map(|answer| answer.name))
+    }
+    let mut wire = Wire::serve(server![greet]).open_with(MODERN, every_capability());
+    let answers = json!({"who": accept(json!({"name": "Ada"}))});
+    let first = wire.result("tools/call", json!({"name": "greet", "inputResponses": answers}));
+    let second = json!({"name": "greet", "requestState": first["requestState"]});
+    assert!(text(&wire.result("tools/call", second)).contains("Ada"));
 }
 
 #[test]
@@ -185,10 +207,9 @@ fn a_question_that_the_handler_gave_up_on_does_not_end_the_round() {
 fn a_step_cannot_hold_a_question_back_for_ever() {
     let server = server![]
         .with(Shop::default())
-        .limits(|limits| limits.answer_time = Duration::from_millis(20));
-    let result =
-        Wire::serve(server).open_with(MODERN, every_capability()).call("entangled", json!({}));
-    assert!(text(&result).contains("`once` step"));
+        .limits(|limits| limits.answer_time = Duration::from_secs(2));
+    let mut wire = Wire::serve(server).open_with(MODERN, every_capability());
+    assert!(yes_then_no(&mut wire, "entangled").contains("`once` step"));
 }
 
 #[test]

@@ -172,7 +172,9 @@ fn any_spelling_of_a_request_gives_the_same_reply() {
         let (first, second) = line.split_at(random.usize(..line.len()));
         wire.write(first);
         wire.write(second);
-        assert_eq!(text(&wire.reply_to(&message["id"])["result"]), sample);
+        let blocks = wire.reply_to(&message["id"])["result"]["content"].take();
+        let expected = (!sample.is_empty()).then(|| json!({"type": "text", "text": sample}));
+        assert_eq!(blocks, json!(expected.as_slice()));
     }
 }
 

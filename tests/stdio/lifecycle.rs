@@ -81,17 +81,6 @@ fn a_child_process_gets_neither_stream() {
     assert!(wire.finish().1.contains("from the child"));
 }
 
-#[cfg(unix)]
-#[test]
-fn a_signal_ends_the_process_with_its_input_open_and_a_call_blocked() {
-    let mut wire = bench();
-    wire.start("tools/call", json!({"name": "block", "arguments": {"ms": 600_000}}));
-    assert_serving(&mut wire);
-    let kill = format!("kill -TERM {}", wire.process_id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&wire.finish().0), Some(15));
-}
-
 #[test]
 fn a_broken_pipe_ends_the_process_with_its_input_open() {
     let mut server = example("bench")

@@ -7,6 +7,7 @@ mod wire;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 pub use self::mock::{Mock, MockReply, MockRequest};
 pub use self::wire::{LEGACY, MODERN, PATIENCE, REVISIONS, Wire, text};
@@ -33,4 +34,13 @@ pub fn example(name: &str) -> Command {
 /// The folder of other people's files that the `#[ignore]`d tests read.
 pub fn shared_dir() -> PathBuf {
     std::env::var_os("MCP_SHARED_DIR").expect("set MCP_SHARED_DIR; see CONTRIBUTING.md").into()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for this: {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }

@@ -77,3 +77,12 @@ fn a_task_is_charged_for_its_request_while_it_runs() {
     wire.result("tasks/cancel", json!({"taskId": task["taskId"]}));
     start(&mut wire, "fill", json!({"bytes": 1}));
 }
+
+#[test]
+fn a_result_that_no_reply_could_carry_is_the_tools_error() {
+    let server = server![crate::fill].limits(|limits| limits.reply_size = Some(8192));
+    let mut wire = connect(server);
+    let task = start(&mut wire, "fill", json!({"bytes": 8000}));
+    let result = &until(&mut wire, &task, "completed")["result"];
+    assert!(crate::support::text(result).starts_with("The tool did run"), "{result}");
+}

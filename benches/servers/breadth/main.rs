@@ -119,6 +119,8 @@ fn main() -> ExitCode {
     let items = env::var("BENCH_ITEMS").map_or(0, |items| items.parse().expect("a number"));
     let tools = group![plain, asynchronous, waiting, with_context, constrained, as_task, whoami];
     let mut server = server![progress, ask, touch, block, blob, conversation].with(tools);
+    // The largest blob is past what stdio sends by default.
+    server = server.limits(|limits| limits.reply_size = Some(usize::MAX));
     if let Ok(issuer) = env::var("BENCH_ISSUER") {
         server = server.auth(Auth::jwt(issuer, "https://mcp.example.com/mcp").scopes(["mcp"]));
     } else if env::var_os("BENCH_TOKEN").is_some() {

@@ -50,7 +50,7 @@ pub(super) fn handler(handler: &Handler, in_block: bool) -> TokenStream {
         use ::mcp_runtime::__private::{self, kinds::*};
         #takes
         let #variable = (#function(#(#passed),*) #wait,);
-        let #variable = ((&__private::probe(&#value)).result_kind().unwrap(#value)?,);
+        let #variable = ((&&&__private::probe(&#value)).result_kind().unwrap(#value)?,);
         #convert
     };
     let parameters =
@@ -87,7 +87,7 @@ pub(super) fn output_schema(handler: &Handler, in_block: bool) -> TokenStream {
             if false {
                 __probe.#infer(&#function(#(#anything),*));
             }
-            let #variable = ((&__probe).result_kind().inside(__probe),);
+            let #variable = ((&&&__probe).result_kind().inside(__probe),);
             (&#value).tool_kind().describe(__item, #value)
         };
     }
@@ -131,7 +131,7 @@ fn callback(
         use ::mcp_runtime::__private::{self, kinds::*};
         let #variable = (__private::#call(#function, (#state, #inputs)),);
         let #variable = ((&__private::probe(&#value)).future_kind().future(#value).await,);
-        let #variable = ((&__private::probe(&#value)).result_kind().unwrap(#value)?,);
+        let #variable = ((&&&__private::probe(&#value)).result_kind().unwrap(#value)?,);
         __private::#collect(#value)
     };
     asynchronous(parameters, body, in_block, function)

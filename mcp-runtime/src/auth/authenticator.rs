@@ -47,9 +47,9 @@ impl Authenticator {
     }
 
     /// Starts what must run for as long as the server does.
-    pub(crate) fn start(&self, background: &mut JoinSet<()>) {
+    pub(crate) fn start(&self, serving: &crate::wind_down::Serving) {
         if let Check::Jwt(jwt) = &self.check {
-            background.spawn(jwt.keys.clone().follow());
+            serving.spawn(Box::pin(jwt.keys.clone().follow()));
         }
     }
 
@@ -82,7 +82,9 @@ impl Authenticator {
                 .then(|| caller.clone())
                 .ok_or_else(|| invalid("The token is not this server's.")),
             Check::Custom(verify, runtime) => {
-                let redact = |text: String| text.replace(token, "(token)");
+                let redact = |text: String| {
+                    crate::secrets::scrub(&text.replace(token, "(token)")).into_owned()
+                };
                 // In a set, which stops it if the request is dropped.
                 let mut verifying = JoinSet::new();
                 verifying.spawn_on(verify(token.into()), runtime);
@@ -115,6 +117,7 @@ fn read_token(variable: &str) -> Result<String, SetupError> {
     let value = std::env::var_os(variable).unwrap_or_default();
     // A secret that was kept in a file often ends with a line break.
     let token = value.to_string_lossy().trim().to_owned();
+    crate::secrets::remember(&token);
     let fault = match &token {
         token if token.is_empty() => "is unset or empty",
         token if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {

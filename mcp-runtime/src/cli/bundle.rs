@@ -100,7 +100,7 @@ pub(super) fn run(
         .set("license", package("LICENSE"))
         .set("server", object! {"type": "binary", "entry_point": program, "mcp_config": launch})
         .set("tools", tools)
-        .set("tools_generated", connection.core.has_lent_handle)
+        .set("tools_generated", connection.core.can_change)
         .set("compatibility", object! {"platforms": [platform]})
         .set("privacy_policies", (!policies.is_empty()).then_some(policies))
         .set(

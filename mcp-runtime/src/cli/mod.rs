@@ -77,8 +77,9 @@ pub(crate) fn run(server: Server) -> ExitCode {
 fn start(server: Server, declare: fn(Command) -> Command, configure: Configure<'_>) -> ExitCode {
     let options = Options::new(&server.identity.name, declare);
     act(server, &options, configure).unwrap_or_else(|cause| {
-        let error = format!("error: {cause}");
+        let error = format!("error: {}", crate::secrets::scrub(&cause));
         say(&if std::io::stderr().is_terminal() { terminal::wrap(&error, 0) } else { error });
+        crate::stderr::flush();
         ExitCode::FAILURE
     })
 }
@@ -89,8 +90,10 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
     let matches =
         if is_bare { ArgMatches::default() } else { command(&server, options)?.get_matches() };
     let configure = |server, own: &ArgMatches| {
-        start_logging();
-        configure(server, own).map_err(|error| error.message().to_owned())
+        crate::stderr::guard();
+        start_logging(matches.subcommand().is_some());
+        options.remember_secrets(own);
+        configure(server, own).map_err(|error| format!("{error:#}"))
     };
     if !is_bare && let Some(address) = http::address(&matches) {
         if let Some(name) = matches.subcommand_name() {
@@ -105,7 +108,6 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
     }
     // Taken before any of the author's code runs, so that its `print!` goes to stderr.
     let streams = crate::stdio::claim().map_err(|error| error.0)?;
-    crate::stdio::obey_signals();
     let Some((name, arguments)) = matches.subcommand() else {
         let server = configure(server, &matches)?;
         let hint = streams.0.is_terminal().then_some(
@@ -128,7 +130,8 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
         profile.revision = Revision::try_from(revision.clone())?;
     }
     let connection = &mut Connection::open(server, profile).map_err(|error| error.0)?;
-    match name {
+    connection.obey_signals().map_err(|error| error.0)?;
+    let outcome = match name {
         "list" => list::run(connection, arguments, terminal),
         "check" => check::run(connection, arguments, terminal),
         "call" | "read" | "prompt" => invoke::run(name, connection, arguments, terminal),
@@ -137,7 +140,10 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
         _ => Err("this server was built without `bundle`; run \
                   `cargo add mcp-runtime --features bundle` and rebuild"
             .into()),
-    }
+    };
+    let closed = connection.close().map_err(|error| error.0);
+    crate::stderr::flush();
+    outcome.and_then(|code| closed.map(|()| code))
 }
 
 fn command(server: &Server, options: &Options) -> Outcome<Command> {

@@ -45,6 +45,18 @@ impl Options {
         self.command.get_arguments()
     }
 
+    /// Keeps secret options out of errors and the log, whether typed, defaulted or from a variable.
+    pub(super) fn remember_secrets(&self, own: &ArgMatches) {
+        for option in self.declared().filter(|option| takes_values(option) && !is_path(option)) {
+            let id = option.get_id().as_str();
+            for value in own.try_get_raw(id).into_iter().flatten().flatten() {
+                for name in option.get_long().into_iter().chain([id]) {
+                    crate::secrets::remember_setting(name, &value.to_string_lossy());
+                }
+            }
+        }
+    }
+
     /// The whole command line: the author's options, our `options`, and our `commands`.
     pub(super) fn join(&self, options: Vec<Arg>, commands: Vec<Command>) -> Outcome<Command> {
         if let Some(own) = self.command.get_subcommands().next() {

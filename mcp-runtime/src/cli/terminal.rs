@@ -63,7 +63,11 @@ impl Terminal {
         self.input.get_ref().is_terminal()
     }
 
+    /// Makes way for what is to be shown next, behind all that handlers have printed.
     pub(super) fn clear_progress(&mut self) {
+        if io::stderr().is_terminal() {
+            crate::stderr::flush();
+        }
         if self.progress > 0 {
             let _ = write!(io::stderr(), "\r{:1$}\r", "", std::mem::take(&mut self.progress));
         }

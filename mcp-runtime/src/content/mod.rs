@@ -5,8 +5,8 @@ mod resource;
 
 use serde::Serialize;
 
-pub(crate) use self::output::SchemaSource;
 pub use self::output::{PromptOutput, ResourceOutput, Structured, ToolOutput, ToolResult};
+pub(crate) use self::output::{SchemaSource, too_large};
 pub use self::resource::{Contents, Link};
 use crate::Revision;
 use crate::revision::Feature;
@@ -78,6 +78,17 @@ impl Content {
             Block::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    fn text_mut(&mut self) -> Option<&mut String> {
+        match &mut self.block {
+            Block::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.as_text() == Some("")
     }
 
     fn of(block: Block) -> Self {
@@ -186,6 +197,12 @@ impl Message {
     /// What the message holds.
     pub fn content(&self) -> &Content {
         &self.content
+    }
+
+    /// The messages that are not empty, since some models' providers refuse the others.
+    pub(crate) fn said(mut messages: Vec<Self>) -> Vec<Self> {
+        messages.retain(|message| !message.content.is_empty());
+        messages
     }
 
     pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {

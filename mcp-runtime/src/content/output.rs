@@ -61,9 +61,10 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    /// A success.
+    /// A success. Empty text is left out, since some models' providers refuse it.
     pub fn new(content: impl IntoIterator<Item = impl Into<Content>>) -> Self {
-        Self { content: content.into_iter().map(Into::into).collect(), ..Self::default() }
+        let content = content.into_iter().map(Into::into).filter(|block| !block.is_empty());
+        Self { content: content.collect(), ..Self::default() }
     }
 
     /// A failure, for the model to read and recover from.
@@ -86,29 +87,70 @@ impl ToolResult {
         self.structured.as_deref()
     }
 
-    pub(crate) fn write_members(&self, revision: Revision, out: &mut Vec<u8>) {
+    /// Takes the secrets out of a failure's text, and gives that text.
+    pub(crate) fn scrub(&mut self) -> String {
+        let texts = self.content.iter_mut().filter_map(Content::text_mut).map(|text| {
+            *text = crate::secrets::scrub(text).into_owned();
+            text.as_str()
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Writes the result in at most `room` bytes: whole, or without its text copy, or as a failure.
+    pub(crate) fn write_members(&self, revision: Revision, room: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        let mut attempt = |result: &Self, data: Option<&str>| {
+            result.write_with(data, revision, out);
+            crate::wire::escape_line_separators(out, start);
+            let size = out.len() - start;
+            if size > room {
+                out.truncate(start);
+                return Err(size);
+            }
+            Ok(())
+        };
+        let Err(mut size) = attempt(self, self.structured()) else { return };
+        if self.content.is_empty() && revision.has(Feature::StructuredResults) {
+            let notice = "The result is in `structuredContent`. It is too large to repeat as text.";
+            match attempt(&Self::new([notice]), self.structured()) {
+                Ok(()) => return,
+                Err(smaller) => size = smaller,
+            }
+        }
+        let message = format!(
+            "The tool did run, but its result is {}. Repeat the call only if that is safe, and ask for less.",
+            too_large(size, room)
+        );
+        tracing::warn!(target: "mcp_runtime::call", "{message}");
+        Self::error([message]).write_with(None, revision, out);
+    }
+
+    fn write_with(&self, data: Option<&str>, revision: Revision, out: &mut Vec<u8>) {
         key(out, "content");
         out.push(b'[');
         for content in &self.content {
             content.write(revision, out);
             out.push(b',');
         }
-        if let (Some(json), []) = (&self.structured, self.content.as_slice()) {
+        if let (Some(json), []) = (data, self.content.as_slice()) {
             out.extend_from_slice(br#"{"type":"text","#);
             quoted_json_member(out, "text", json);
             close(out, b'}');
         }
         close(out, b']');
         out.push(b',');
-        if let Some(json) =
-            self.structured.as_ref().filter(|_| revision.has(Feature::StructuredResults))
-        {
+        if let Some(json) = data.filter(|_| revision.has(Feature::StructuredResults)) {
             raw_member(out, "structuredContent", json);
         }
         if self.is_error {
             member(out, "isError", &true);
         }
     }
+}
+
+/// Completes "The reply is ..".
+pub(crate) fn too_large(size: usize, room: usize) -> String {
+    format!("{size} bytes long, and there is room for {room} (`Limits::reply_size`)")
 }
 
 /// What a tool can return: text, a number, a `bool`, `()`, content, or [`Structured`] data.

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use crate::Revision;
 use crate::revision::{Feature, Object};
 use crate::wire::{base64_member, close, member};
+use crate::{Revision, uri};
 
 /// Points to a resource without holding it: in a tool's result, or among a template's members.
 ///
@@ -63,7 +63,7 @@ impl Link {
     pub(crate) fn describe(&self, revision: Revision) -> Object {
         revision
             .object()
-            .set("uri", &self.uri)
+            .set("uri", uri::valid(&self.uri))
             .set("name", &self.name)
             .set_if(Feature::Titles, "title", &self.title)
             .set("description", &self.description)
@@ -132,7 +132,7 @@ impl Contents {
 
     pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {
         out.push(b'{');
-        member(out, "uri", &self.uri);
+        member(out, "uri", &uri::valid(&self.uri));
         member(out, "mimeType", self.mime_type.as_deref().unwrap_or(self.usual_mime_type));
         match &self.body {
             Body::Text(text) => member(out, "text", text),

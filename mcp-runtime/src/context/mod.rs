@@ -46,6 +46,7 @@ struct Shared {
     cancelled: AtomicBool,
     /// Whether the author's code has looked at who is calling.
     personal: AtomicBool,
+    has_rounds: AtomicBool,
     conclusion: Notify,
     exchange: Mutex<Exchange>,
     /// Made on first use, since most handlers ask nothing.
@@ -131,6 +132,7 @@ impl Context {
             over: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             personal: AtomicBool::new(false),
+            has_rounds: AtomicBool::new(false),
             conclusion: Notify::new(),
             exchange: Mutex::default(),
             rounds: LazyLock::default(),
@@ -187,17 +189,30 @@ impl Context {
         false
     }
 
-    /// Sends lines ahead of the reply. False if the request is over or its channel cannot stream.
+    /// Sends lines ahead of the reply. False if the request is over, its channel cannot stream, or
+    /// the lines are too long.
     pub(crate) fn send(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
         // Held throughout, so that nothing can slip in behind the reply.
         let _exchange = lock(&self.0.exchange);
-        self.0
-            .channel
-            .outbox
-            .as_ref()
-            .filter(|_| !self.is_over())
-            .map(|outbox| outbox.push(write))
-            .is_some()
+        !self.is_over() && self.queue(write)
+    }
+
+    /// The caller holds the lock on `exchange`.
+    fn queue(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
+        let Channel { outbox: Some(outbox), reply_size, .. } = self.channel() else { return false };
+        let mut fits = true;
+        outbox.push(|out| {
+            let start = out.len();
+            write(out);
+            fits = out.len() - start <= *reply_size;
+            if !fits {
+                out.truncate(start);
+            }
+        });
+        if !fits {
+            tracing::warn!("a message was not sent, as it is larger than `Limits::reply_size`");
+        }
+        fits
     }
 
     /// Claims the right to reply, which only one caller gets.
@@ -217,6 +232,8 @@ impl Context {
         }
         if cancelled {
             self.0.cancelled.store(true, Ordering::Release);
+        } else {
+            self.send_progress(&mut exchange.progress);
         }
         self.0.over.store(true, Ordering::Release);
         let (driver, is_awaited) =

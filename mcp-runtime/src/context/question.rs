@@ -15,7 +15,7 @@ use crate::json::{object, one_or_many};
 use crate::revision::{Feature, Object};
 use crate::schema::order::InOrder;
 use crate::sync::{BoxFuture, lock};
-use crate::{Arg, Error, PromptOutput, Result, json, schema, seal, wire};
+use crate::{Arg, Error, Message, PromptOutput, Result, json, schema, seal, wire};
 
 /// What the user did with a question. Declining is an ordinary outcome, and not an error.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -189,14 +189,14 @@ impl Context {
             .object()
             .set("mode", "url")
             .set("message", message.into())
-            .set("url", url.into());
+            .set("url", crate::uri::valid(&url.into()));
         let params = params.set_if(Feature::Handshake, "elicitationId", seal::random_id());
         self.question(Ok(Inquiry::new(Capability::Urls, params)), |json| elicited(json, |_| Ok(())))
     }
 
     /// Asks the client's model for text. The protocol has deprecated this.
     pub fn sample(&self, prompt: impl PromptOutput, max_tokens: u32) -> Question<String> {
-        let messages = prompt.into_messages().into_iter().map(|message| {
+        let messages = Message::said(prompt.into_messages()).into_iter().map(|message| {
             let mut out = Vec::new();
             message.write(self.revision(), &mut out);
             json::from_bytes::<Box<RawValue>>(&out)
@@ -270,14 +270,13 @@ impl Context {
     /// Gets the client's result for an inquiry, as JSON.
     async fn inquire(&self, inquiry: Inquiry) -> Result<String> {
         if !self.client().supports(inquiry.needs) {
-            let mut error = Error::from(format!(
+            let message = format!(
                 "This needs to {}, which the client does not support (it speaks MCP {}, without the capability {}).",
                 inquiry.needs.purpose(),
                 self.revision(),
                 Capability::declare(&[inquiry.needs]),
-            ));
-            error.missing = Some(inquiry.needs);
-            return Err(error);
+            );
+            return Err(Error::missing(inquiry.needs, message));
         }
         #[cfg(feature = "tasks")]
         if let Some(task) = self.task() {
@@ -311,7 +310,8 @@ impl Context {
             })
         };
         if !self.send(write) {
-            let causes = "the request is over, or the client does not accept `text/event-stream`";
+            let causes = "the request is over, the question is larger than `Limits::reply_size`, or \
+                          the client does not accept `text/event-stream`";
             return Err(format!("The question cannot reach the client: {causes}.").into());
         }
         let patience = self.channel().core.limits.answer_time;

@@ -1,12 +1,14 @@
-//! Progress and log messages: sent ahead of the reply, and dropped if the client falls behind.
+//! Progress and log messages: sent ahead of the reply, and thinned if the client falls behind.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::Context;
+use crate::outbox::Outbox;
 use crate::revision::Feature;
-use crate::sync::lock;
+use crate::sync::{BoxFuture, lock, race};
 use crate::wire::{self, member, raw_member};
 
 /// After this many reports, a request's progress is thinned to one in each `INTERVAL`.
@@ -15,21 +17,15 @@ const INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(super) struct Progress {
-    last: Option<(f64, Instant)>,
+    /// The latest report.
+    done: Option<f64>,
+    total: Option<f64>,
+    message: Option<String>,
+    is_unsent: bool,
+    /// Whether a task is waiting to send the latest report.
+    is_scheduled: bool,
     sent: u32,
-}
-
-impl Progress {
-    fn admits(&mut self, done: f64, total: Option<f64>) -> bool {
-        let admitted = self.last.is_none_or(|(before, when)| {
-            done > before
-                && (self.sent < UNTHINNED || Some(done) == total || when.elapsed() >= INTERVAL)
-        });
-        if admitted {
-            *self = Self { last: Some((done, Instant::now())), sent: self.sent.saturating_add(1) };
-        }
-        admitted
-    }
+    last_sent: Option<Instant>,
 }
 
 /// A number that measures progress: any primitive integer or float.
@@ -76,8 +72,8 @@ impl Context {
     /// Reports that `done` out of `total` is finished; give `None` if the total is unknown.
     ///
     /// Call it as often as you like. It never waits, sends nothing unless the client asked for
-    /// progress, skips a report that does not advance, and thins out a flood. In a task, the
-    /// latest report is the status message.
+    /// progress, skips a report that does not advance, and thins out a flood. The latest report
+    /// always arrives. In a task, the latest report is the status message.
     pub fn progress<N: Amount>(&self, done: N, total: impl Into<Option<N>>) {
         self.report(done.to_f64(), total.into().map(N::to_f64), None);
     }
@@ -93,27 +89,57 @@ impl Context {
         if let Some(task) = self.task() {
             return task.report(done, total, message);
         }
-        let (Some(token), Some(outbox)) = (&self.0.progress_token, &self.0.channel.outbox) else {
+        let (Some(_), Some(outbox)) = (&self.0.progress_token, &self.0.channel.outbox) else {
             return;
         };
         // Held until the report is queued, so that reports from two threads stay in order.
-        let mut exchange = lock(&self.0.exchange);
-        if self.is_over()
-            || !done.is_finite()
-            || outbox.is_crowded()
-            || !exchange.progress.admits(done, total)
+        let progress = &mut lock(&self.0.exchange).progress;
+        if self.is_over() || !done.is_finite() || progress.done.is_some_and(|before| done <= before)
         {
             return;
         }
-        outbox.push(|out| {
+        (progress.done, progress.total, progress.is_unsent) = (Some(done), total, true);
+        progress.message = message.map(Into::into);
+        let is_due = progress.sent < UNTHINNED
+            || Some(done) == total
+            || progress.last_sent.is_none_or(|when| when.elapsed() >= INTERVAL);
+        if is_due && !outbox.is_crowded() {
+            self.send_progress(progress);
+        } else if !std::mem::replace(&mut progress.is_scheduled, true) {
+            self.0.channel.core.runtime.spawn(self.clone().send_progress_later(outbox.clone()));
+        }
+    }
+
+    fn send_progress_later(self, outbox: Arc<Outbox>) -> BoxFuture<()> {
+        Box::pin(async move {
+            tokio::time::sleep(INTERVAL).await;
+            race(outbox.room(), self.concluded()).await;
+            let progress = &mut lock(&self.0.exchange).progress;
+            progress.is_scheduled = false;
+            if !self.is_over() {
+                self.send_progress(progress);
+            }
+        })
+    }
+
+    /// Sends the latest report, if it is still to be sent.
+    pub(super) fn send_progress(&self, progress: &mut Progress) {
+        let (true, Some(done), Some(token)) =
+            (progress.is_unsent, progress.done, &self.0.progress_token)
+        else {
+            return;
+        };
+        (progress.is_unsent, progress.last_sent) = (false, Some(Instant::now()));
+        progress.sent = progress.sent.saturating_add(1);
+        self.queue(|out| {
             wire::message(out, None, "notifications/progress", |out| {
                 raw_member(out, "progressToken", token);
                 raw_member(out, "progress", &done.to_string());
-                if let Some(total) = total {
+                if let Some(total) = progress.total {
                     raw_member(out, "total", &total.to_string());
                 }
-                if let Some(message) =
-                    message.filter(|_| self.0.revision.has(Feature::ProgressMessages))
+                if let Some(message) = &progress.message
+                    && self.0.revision.has(Feature::ProgressMessages)
                 {
                     member(out, "message", message);
                 }

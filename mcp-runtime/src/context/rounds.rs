@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::atomic::Ordering;
 use std::task::Poll;
 
 use serde::de::DeserializeOwned;
@@ -12,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::Context;
 use super::question::Inquiry;
-use crate::revision::Object;
+use crate::revision::{Feature, Object};
 use crate::sync::lock;
 use crate::{Result, json, schema, seal};
 
@@ -31,8 +32,11 @@ pub(crate) struct Rounds {
     /// Whether it came in sealed state, which proves that there was an earlier round.
     #[serde(skip)]
     is_later: bool,
-    /// Answers that came with no state, and so with no proof of what was asked.
+    /// Whether a `once` step is waiting for a later round, in which its key will be settled.
     #[serde(skip)]
+    awaits_key: bool,
+    /// Answers that came with no state, and so with no proof of what was asked.
+    #[serde(default)]
     unasked: Responses,
     /// The records that this run of the handler has reached, in that order.
     #[serde(skip)]
@@ -127,13 +131,16 @@ impl Rounds {
     /// If the handler can go no further without the client, the questions to send and the state
     /// to seal. A step that is still at work is allowed to finish, or it would run twice.
     fn conclude(&mut self, empty: Object) -> Option<(Object, Vec<u8>)> {
-        if !self.any_unanswered(&self.claims)
+        if !self.awaits_key && !self.any_unanswered(&self.claims)
             || !self.running.values().all(|claims| self.any_unanswered(claims))
         {
             return None;
         }
         let mut carried = std::mem::take(self);
         self.exchange.clone_from(&carried.exchange);
+        if !carried.awaits_key {
+            carried.unasked.clear();
+        }
         carried.records.retain(|record| record.usage != Usage::Spent);
         // Named now, so that a round which is sent again gives its steps the same keys.
         carried.exchange.get_or_insert_with(seal::random_id);
@@ -153,7 +160,8 @@ impl Context {
     /// up to that question.
     ///
     /// A client can still send a round again, so the step is given an idempotency key that is the
-    /// same each time. Pass it to whatever must not act twice.
+    /// same each time. Pass it to whatever must not act twice. A first round carries nothing from
+    /// which to make that key, so from 2026-07-28 it ends here, and the step runs in the second.
     ///
     /// ```
     /// use mcp_runtime::prelude::*;
@@ -176,6 +184,16 @@ impl Context {
         name: &str,
         step: impl FnOnce(String) -> F,
     ) -> Result<T> {
+        if self.revision().has(Feature::Stateless)
+            && self.0.has_rounds.load(Ordering::Relaxed)
+            && !self.is_task()
+            && !self.is_later_round()
+        {
+            lock(&self.0.rounds).awaits_key = true;
+            self.wake_driver();
+            self.concluded().await;
+            return Err("The request ended before the step could run.".into());
+        }
         let key = {
             let mut rounds = lock(&self.0.rounds);
             if rounds.running.contains_key(name) || rounds.passed.contains(name) {
@@ -217,6 +235,11 @@ impl Context {
             Ok(()) => "The request ended before the question was answered.".into(),
             Err(_) => format!("The question was not sent, as a `once` step beside it did not finish in {patience:?}.").into(),
         })
+    }
+
+    /// Says that the request is one which a round can end.
+    pub(crate) fn allow_rounds(&self) {
+        self.0.has_rounds.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn resume(&self, rounds: Rounds) {

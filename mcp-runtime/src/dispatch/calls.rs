@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::invocation::{Invocation, Subject, not_found};
+use super::invocation::{Subject, not_found, wrong_kind};
 use super::reply::{Body, Failure, Kind, Outcome};
 use super::running::Job;
 use super::{Dispatched, Request};
 use crate::catalog::Shelf;
 use crate::error::excerpt;
 use crate::item::{Ready, ReadyResource};
-use crate::{Arguments, Cache, Call, Caller, Contents, Context, Output, Result, ToolResult, uri};
+use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult, uri};
 
 pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure> {
     let (core, caller) = (&request.channel.core, request.channel.caller());
@@ -82,9 +82,7 @@ fn invoke(
     let plan = super::tasks::Plan::of(request, &subject, &context)?;
     let job = Job { context, subject: Some(subject.clone()) };
     let call = job.start(|context, slot| async move {
-        let invocation =
-            Invocation { subject: subject.clone(), context: context.clone(), decoded, _slot: slot };
-        let output = Call::new(invocation).proceed().await;
+        let output = subject.invoke(&context, decoded, slot).await;
         outcome(subject, output, &context, is_retry)
     });
     #[cfg(feature = "tasks")]
@@ -94,8 +92,13 @@ fn invoke(
     call
 }
 
-fn outcome(subject: Subject, output: Result<Output>, context: &Context, is_retry: bool) -> Outcome {
-    match (subject, output.map_err(|error| Failure::from_handler(error, context.revision()))) {
+fn outcome(
+    subject: Subject,
+    output: Result<Output, Failure>,
+    context: &Context,
+    is_retry: bool,
+) -> Outcome {
+    match (subject, output) {
         (Subject::Tool(_), Ok(Output::Tool(result))) => Ok(Body::Tool(result)),
         // As a result, so that the model reads it and can try again.
         (Subject::Tool(_), Err(failure))
@@ -104,7 +107,7 @@ fn outcome(subject: Subject, output: Result<Output>, context: &Context, is_retry
             Ok(Body::Tool(ToolResult::error([failure.message])))
         }
         (Subject::Prompt(prompt), Ok(Output::Prompt(messages))) => {
-            Ok(Body::Messages(prompt, messages))
+            Ok(Body::Messages(prompt, Message::said(messages)))
         }
         (Subject::Resource(ready, uri), Ok(Output::Resource(parts))) => {
             let mut cache = if is_retry { Cache::default() } else { ready.resource.cache };
@@ -112,10 +115,7 @@ fn outcome(subject: Subject, output: Result<Output>, context: &Context, is_retry
             Ok(Body::Contents(fill_in(parts, &ready, &uri), cache))
         }
         (_, Err(failure)) => Err(failure),
-        (_, Ok(_)) => Err(Failure::new(
-            Kind::Internal,
-            "Middleware returned another kind of `Output` than the call's.",
-        )),
+        (_, Ok(_)) => Err(wrong_kind()),
     }
 }
 

@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::calls::find;
+use super::invocation::{Completing, Subject, wrong_kind};
 use super::reply::{Body, Failure};
 use super::running::Job;
 use super::{Dispatched, Request};
 use crate::error::excerpt;
 use crate::item::Ready;
 use crate::json::object;
-use crate::sync::may_block;
-use crate::{Context, Revision, uri};
+use crate::{Context, Output, Revision, uri};
 
 /// The most values that the protocol allows in one reply.
 const MOST_VALUES: usize = 100;
@@ -51,8 +51,10 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
         request.params.parse()?;
     let caller = request.channel.caller();
     let catalog = request.core().handle.catalog();
-    let item: Arc<dyn Ready> = match (item.r#type.as_str(), item.name, item.uri) {
-        ("ref/prompt", Some(name), _) => find("prompt", &catalog.prompts, &name, caller)?,
+    let (item_name, item): (_, Arc<dyn Ready>) = match (item.r#type.as_str(), item.name, item.uri) {
+        ("ref/prompt", Some(name), _) => {
+            (name.clone(), find("prompt", &catalog.prompts, &name, caller)?)
+        }
         ("ref/resource", _, Some(uri)) => {
             let key = uri::normalize(&uri);
             let shelf = if catalog.resources.get(&key).is_some() {
@@ -60,7 +62,8 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
             } else {
                 &catalog.templates
             };
-            find("resource template", shelf, &key, caller)?
+            let ready = find("resource template", shelf, &key, caller)?;
+            (ready.resource.uri.clone(), ready)
         }
         _ => {
             let needs = "the type `ref/prompt` and a `name`, or `ref/resource` and a `uri`";
@@ -83,16 +86,13 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
     }
     let filled = filled.and_then(|filled| filled.arguments).map(RawValue::get);
     let job = Job { context: Context::new(&request, filled), subject: None };
-    job.start(|context, slot| {
-        may_block(Box::pin(async move {
-            let (_slot, revision) = (slot, context.revision());
-            let completer = item.about().completer(&name).expect("it was there a moment ago");
-            let values = completer.call(typed, context).await;
-            Ok(suggestions(
-                revision,
-                values.map_err(|error| Failure::from_handler(error, revision))?,
-            ))
-        }))
+    let subject =
+        Subject::Completion(Arc::new(Completing { item, item_name, argument: name, typed }));
+    job.start(|context, slot| async move {
+        match subject.invoke(&context, None, slot).await? {
+            Output::Completion(values) => Ok(suggestions(context.revision(), values)),
+            _ => Err(wrong_kind()),
+        }
     })
 }
 

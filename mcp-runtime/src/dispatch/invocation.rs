@@ -1,4 +1,4 @@
-//! Running a tool, resource or prompt: from its arguments to its output, within its time.
+//! Running the author's code: from its arguments to its output, within its time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +8,11 @@ use serde_json::{Map, Value};
 use super::reply::{Failure, Kind};
 use super::running::Slot;
 use crate::arguments::UnknownKeys;
-use crate::error::excerpt;
+use crate::error::{excerpt, log_failure};
 use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::json::object;
 use crate::sync::{can_block, on_pool, race};
-use crate::{Arguments, CallKind, Context, Error, Output, Result, Revision, json};
+use crate::{Arguments, Call, CallKind, Caller, Context, Error, Output, Result, Revision, json};
 
 /// What a request calls, reads or gets.
 #[derive(Clone)]
@@ -21,6 +21,18 @@ pub(crate) enum Subject {
     Prompt(Arc<ReadyPrompt>),
     /// With the URI as the client wrote it.
     Resource(Arc<ReadyResource>, Arc<str>),
+    Completion(Arc<Completing>),
+    /// A template that lists its members.
+    Listing(Arc<ReadyResource>),
+}
+
+/// An argument that has a completer, and what the user has typed for it.
+pub(crate) struct Completing {
+    pub(super) item: Arc<dyn Ready>,
+    /// The prompt's name, or the template.
+    pub(super) item_name: String,
+    pub(super) argument: String,
+    pub(super) typed: String,
 }
 
 impl Subject {
@@ -28,7 +40,8 @@ impl Subject {
         match self {
             Self::Tool(tool) => &**tool,
             Self::Prompt(prompt) => &**prompt,
-            Self::Resource(resource, _) => &**resource,
+            Self::Resource(resource, _) | Self::Listing(resource) => &**resource,
+            Self::Completion(completing) => &*completing.item,
         }
     }
 
@@ -37,12 +50,16 @@ impl Subject {
             Self::Tool(_) => CallKind::Tool,
             Self::Prompt(_) => CallKind::Prompt,
             Self::Resource(..) => CallKind::Resource,
+            Self::Completion(_) => CallKind::Completion,
+            Self::Listing(_) => CallKind::Listing,
         }
     }
 
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Resource(_, uri) => uri,
+            Self::Completion(completing) => &completing.item_name,
+            Self::Listing(ready) => &ready.resource.uri,
             _ => &self.item().about().name,
         }
     }
@@ -52,6 +69,36 @@ impl Subject {
             Self::Tool(ready) => ready.tool.handler.blocks(),
             Self::Prompt(ready) => ready.prompt.handler.blocks(),
             Self::Resource(ready, _) => ready.resource.handler.blocks(),
+            // The macros cannot see whether these are plain functions.
+            Self::Completion(_) | Self::Listing(_) => true,
+        }
+    }
+
+    /// Runs the middleware and the author's code. An error is logged, and cut to what the caller
+    /// may see.
+    pub(super) async fn invoke(
+        &self,
+        context: &Context,
+        decoded: Option<Arguments>,
+        slot: Slot,
+    ) -> Result<Output, Failure> {
+        let invocation =
+            Invocation { subject: self.clone(), context: context.clone(), decoded, _slot: slot };
+        // Not the URI that was read, which holds arguments.
+        let logged_name = || match self {
+            Self::Resource(ready, _) => &ready.resource.uri,
+            _ => self.name(),
+        };
+        match Call::new(invocation).proceed().await {
+            Ok(Output::Tool(mut result)) if result.is_error() => {
+                log_failure(logged_name(), &result.scrub(), None);
+                Ok(Output::Tool(result))
+            }
+            Ok(output) => Ok(output),
+            Err(error) => {
+                let is_local = context.channel().caller().is_some_and(Caller::is_local);
+                Err(error.disclose(logged_name(), is_local, context.revision()))
+            }
         }
     }
 }
@@ -104,7 +151,10 @@ impl Invocation {
         if self.context.is_cancelled() {
             return Err("The request was cancelled before it started.".into());
         }
-        let arguments = self.take_arguments()?;
+        let arguments = match self.subject {
+            Subject::Completion(_) | Subject::Listing(_) => Arguments::default(),
+            _ => self.take_arguments()?,
+        };
         let context = self.context.clone();
         match &self.subject {
             Subject::Tool(ready) => {
@@ -115,9 +165,16 @@ impl Invocation {
             }
             Subject::Resource(ready, uri) => {
                 let parts = ready.resource.handler.call(arguments, context).await?;
-                parts
-                    .map(Output::Resource)
-                    .ok_or_else(|| Error::protocol(not_found(uri, self.context.revision(), None)))
+                parts.map(Output::Resource).ok_or_else(|| self.not_found(uri, None))
+            }
+            Subject::Completion(completing) => {
+                let Completing { item, argument, typed, .. } = &**completing;
+                let completer = item.about().completer(argument).expect("dispatch looked for it");
+                completer.call(typed.clone(), context).await.map(Output::Completion)
+            }
+            Subject::Listing(ready) => {
+                let lister = ready.resource.members.as_ref().expect("dispatch looked for it");
+                lister.call((), context).await.map(Output::Listing)
             }
         }
     }
@@ -130,21 +187,28 @@ impl Invocation {
         let signature = self.subject.item().signature();
         signature.read(self.context.raw_arguments(), self.unknown_keys()).map_err(|problems| {
             match &self.subject {
-                Subject::Tool(_) | Subject::Prompt(_) => Error::invalid_argument(format!(
-                    "Invalid arguments for `{}`:\n{problems}",
-                    self.subject.name()
-                )),
-                Subject::Resource(_, uri) => Error::protocol(not_found(
-                    uri,
-                    self.context.revision(),
-                    Some(&problems.to_string()),
-                )),
+                Subject::Resource(_, uri) => self.not_found(uri, Some(&problems.to_string())),
+                subject => {
+                    let message =
+                        format!("Invalid arguments for `{}`:\n{problems}", subject.name());
+                    Error::invalid_argument(message).quoting_arguments("Invalid arguments.")
+                }
             }
         })
     }
 
+    fn not_found(&self, uri: &str, cause: Option<&str>) -> Error {
+        Error::protocol(not_found(uri, self.context.revision(), cause))
+            .quoting_arguments("Resource not found.")
+    }
+
     pub(crate) fn converted_arguments(&self) -> Map<String, Value> {
         let raw = self.context.raw_arguments();
+        if let Subject::Completion(completing) = &self.subject {
+            let mut given: Map<_, _> = raw.parse().unwrap_or_default();
+            given.insert(completing.argument.clone(), completing.typed.as_str().into());
+            return given;
+        }
         let converted = self.subject.item().signature().convert(raw, self.unknown_keys());
         // One at a time, so that a value which `Value` cannot hold hides no other.
         let members = json::members(converted.as_deref().unwrap_or(raw)).unwrap_or_default();
@@ -168,4 +232,8 @@ pub(super) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> F
         format!("Resource not found: {}{cause}", excerpt(uri)),
     )
     .with_data(object! {"uri": uri})
+}
+
+pub(super) fn wrong_kind() -> Failure {
+    Failure::new(Kind::Internal, "Middleware returned another kind of `Output` than the call's.")
 }

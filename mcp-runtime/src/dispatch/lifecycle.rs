@@ -56,11 +56,10 @@ pub(super) fn set_log_level(request: Request<'_>) -> Result<Dispatched, Failure>
 }
 
 fn introduce(core: &Core, revision: Revision) -> Object {
-    let changes = core.can_change();
+    let changes = core.can_change;
     let catalog = core.handle.catalog();
-    // Whoever holds a handle may add any kind of item later.
-    let offers =
-        |is_empty: bool, detail: Value| (core.has_lent_handle || !is_empty).then_some(detail);
+    // Code that can reach the handle may add any kind of item later.
+    let offers = |is_empty: bool, detail: Value| (changes || !is_empty).then_some(detail);
     let lists = object! {"listChanged": changes};
     let no_resources = catalog.resources.is_empty() && catalog.templates.is_empty();
     let nothing_to_complete = catalog.prompts.is_empty() && catalog.templates.is_empty();

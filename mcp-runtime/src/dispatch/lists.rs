@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::envelope::parse;
+use super::invocation::{Subject, wrong_kind};
 use super::reply::{Body, Failure, Outcome};
 use super::running::Job;
 use super::{Dispatched, Request};
 use crate::catalog::{Catalog, Listing, Shelf};
 use crate::item::Ready;
 use crate::server::Core;
-use crate::sync::may_block;
-use crate::{Cache, Context};
+use crate::{Cache, Context, Output};
 
 pub(super) fn tools(request: Request<'_>) -> Result<Dispatched, Failure> {
     list(&request, "tools", |catalog| &catalog.tools)
@@ -44,14 +44,9 @@ pub(super) fn resources(request: Request<'_>) -> Result<Dispatched, Failure> {
     Job { context: Context::new(&request, None), subject: None }.start(|context, slot| async move {
         let revision = context.revision();
         for ready in listers {
-            let (mime_type, context, slot) =
-                (ready.resource.mime_type.clone(), context.clone(), slot.clone());
-            let members = may_block(Box::pin(async move {
-                let _slot = slot;
-                let Some(members) = &ready.resource.members else { return Ok(Vec::new()) };
-                members.call((), context).await
-            }));
-            let members = members.await.map_err(|error| Failure::from_handler(error, revision))?;
+            let mime_type = ready.resource.mime_type.clone();
+            let listed = Subject::Listing(ready).invoke(&context, None, slot.clone()).await?;
+            let Output::Listing(members) = listed else { return Err(wrong_kind()) };
             Arc::make_mut(&mut listing).extend(members.into_iter().map(|mut link| {
                 link.mime_type = link.mime_type.or_else(|| mime_type.clone());
                 link.describe(revision)

@@ -23,7 +23,7 @@ use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
 pub(crate) use self::envelope::{Envelope, Incoming, Params, meta_keys};
-pub(crate) use self::invocation::Invocation;
+pub(crate) use self::invocation::{Invocation, Subject};
 use self::reply::{Addressee, Body};
 pub(crate) use self::reply::{Failure, Kind, Reply};
 pub(crate) use self::running::Running;
@@ -47,6 +47,8 @@ pub(crate) struct Channel {
     pub(crate) caller: Option<Arc<Caller>>,
     /// Where the connection comes from, if the server accepted it itself.
     pub(crate) peer: Option<std::net::IpAddr>,
+    /// The largest message that the client is sent, in bytes.
+    pub(crate) reply_size: usize,
     #[cfg(feature = "http")]
     pub(crate) request: Option<http::request::Parts>,
 }
@@ -104,6 +106,7 @@ fn method(name: &str) -> Option<(Method, Option<Feature>)> {
 impl Channel {
     pub(crate) fn new(core: Arc<Core>, session: Arc<Session>, outbox: Option<Arc<Outbox>>) -> Self {
         Self {
+            reply_size: core.limits.reply_size.unwrap_or(usize::MAX),
             core,
             session,
             outbox,
@@ -118,12 +121,18 @@ impl Channel {
     pub(crate) fn local(core: Arc<Core>, outbox: Arc<Outbox>) -> Self {
         Self {
             caller: Some(Arc::new(Caller::local())),
+            reply_size: core.limits.reply_size.unwrap_or(crate::limits::STDIO_REPLY_SIZE),
             ..Self::new(core, Arc::default(), Some(outbox))
         }
     }
 
     pub(crate) fn caller(&self) -> Option<&Caller> {
         self.caller.as_deref()
+    }
+
+    /// Writes a reply as one line that this client can take.
+    pub(crate) fn write(&self, reply: &Reply, out: &mut Vec<u8>) {
+        reply.write_line(&self.core, self.reply_size, out);
     }
 
     pub(crate) fn dispatch(self: &Arc<Self>, envelope: Envelope<'_>) -> Dispatched {

@@ -13,7 +13,10 @@ use crate::json::object;
 use crate::revision::{Feature, Object};
 use crate::server::Core;
 use crate::wire::{self, close, key, list_member, member, raw_member};
-use crate::{Cache, Capability, Contents, Error, Message, Revision, ToolResult, seal};
+use crate::{Cache, Contents, Message, Revision, ToolResult, seal};
+
+/// What a reply takes around its result, beside the id and the server's name and version.
+const ENVELOPE_SIZE: usize = 256;
 
 pub(crate) type Outcome = Result<Body, Failure>;
 
@@ -32,7 +35,8 @@ pub(crate) enum Body {
     Contents(Vec<Contents>, Cache),
     Messages(Arc<dyn Ready>, Vec<Message>),
     InputRequired {
-        questions: Object,
+        /// `None` if the round ends only so that the next has state.
+        questions: Option<Object>,
         state: String,
     },
     SubscriptionEnded,
@@ -98,22 +102,17 @@ impl Failure {
         ))
     }
 
+    /// Not `Unavailable`, whose status would invite a retry of work that is partly done.
+    pub(crate) fn stopping() -> Self {
+        let message = "The server is stopping, and the request did not finish in time \
+                       (`Limits::shutdown_time`). It may have been partly done.";
+        Self::new(Kind::Internal, message)
+    }
+
     pub(crate) fn unsupported_version(requested: &str) -> Self {
         let requested = crate::error::excerpt(requested);
         Self::new(Kind::UnsupportedVersion, format!("Unsupported protocol version `{requested}`."))
             .with_data(object! {"supported": Revision::ALL, "requested": requested})
-    }
-
-    /// A handler's error, as a protocol error.
-    pub(crate) fn from_handler(error: Error, revision: Revision) -> Self {
-        match error.missing.filter(|_| revision.has(Feature::Stateless)) {
-            Some(capability) => Self::new(Kind::MissingCapability, error.message())
-                .with_data(object! {"requiredCapabilities": Capability::declare(&[capability])}),
-            None => match error.failure {
-                Some(failure) => *failure,
-                None => Self::new(Kind::Internal, error.message()),
-            },
-        }
     }
 
     pub(crate) fn code(&self) -> i32 {
@@ -177,13 +176,33 @@ impl Reply {
         Self::Failure { to: id.map(Addressee::Id), failure }
     }
 
-    /// Writes the reply as one line.
-    pub(crate) fn write_line(&self, core: &Core, out: &mut Vec<u8>) {
-        self.write(core, out);
+    /// Writes the reply as one line of at most `most` bytes.
+    pub(crate) fn write_line(&self, core: &Core, most: usize, out: &mut Vec<u8>) {
+        self.write_within(core, most, out);
         out.push(b'\n');
     }
 
-    fn write(&self, core: &Core, out: &mut Vec<u8>) {
+    fn write_within(&self, core: &Core, most: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        self.write(core, most, usize::MAX, out);
+        wire::escape_line_separators(out, start);
+        let size = out.len() - start;
+        if size <= most {
+            return;
+        }
+        out.truncate(start);
+        let id = match self {
+            Self::Success { to, .. } => Some(to.id().into()),
+            Self::Failure { to, .. } => to.as_ref().map(|to| to.id().into()),
+            Self::Batch(replies) => return self.write(core, most, most / replies.len() - 1, out),
+        };
+        let message = format!("The reply is {}.", crate::content::too_large(size, most));
+        tracing::warn!("a request failed. {message}");
+        Self::failure(id, Failure::new(Kind::Internal, message)).write(core, most, most, out);
+    }
+
+    /// `share` is the room for each reply of a batch.
+    fn write(&self, core: &Core, most: usize, share: usize, out: &mut Vec<u8>) {
         let open = |id: Option<&str>, out: &mut Vec<u8>| {
             out.extend_from_slice(br#"{"jsonrpc":"2.0","#);
             if let Some(id) = id {
@@ -195,7 +214,8 @@ impl Reply {
                 let id = to.id();
                 open(Some(id), out);
                 out.extend_from_slice(br#""result":{"#);
-                body.write_members(*revision, out);
+                let room = most.saturating_sub(id.len() + core.signature.len() + ENVELOPE_SIZE);
+                body.write_members(*revision, room, out);
                 if revision.has(Feature::Stateless) {
                     body.write_stateless_members(id, *revision, core, out);
                 }
@@ -211,7 +231,7 @@ impl Reply {
             Self::Batch(replies) => {
                 out.push(b'[');
                 for reply in replies {
-                    reply.write(core, out);
+                    reply.write_within(core, share, out);
                     out.push(b',');
                 }
                 close(out, b']');
@@ -221,7 +241,7 @@ impl Reply {
 }
 
 impl Body {
-    fn write_members(&self, revision: Revision, out: &mut Vec<u8>) {
+    fn write_members(&self, revision: Revision, room: usize, out: &mut Vec<u8>) {
         match self {
             Self::Empty | Self::SubscriptionEnded => {}
             Self::Object(object) | Self::Discovery(object) => wire::members(out, object),
@@ -237,7 +257,7 @@ impl Body {
             }
             #[cfg(feature = "tasks")]
             Self::Task { record, .. } => record.write_members(out),
-            Self::Tool(result) => result.write_members(revision, out),
+            Self::Tool(result) => result.write_members(revision, room, out),
             Self::Contents(parts, _) => {
                 list_member(out, "contents", parts, |part, out| part.write(revision, out))
             }
@@ -248,7 +268,9 @@ impl Body {
                 list_member(out, "messages", messages, |message, out| message.write(revision, out));
             }
             Self::InputRequired { questions, state } => {
-                member(out, "inputRequests", questions);
+                if let Some(questions) = questions {
+                    member(out, "inputRequests", questions);
+                }
                 member(out, "requestState", state);
             }
         }

@@ -16,6 +16,7 @@ use crate::{Caller, Context, json};
 impl Subject {
     /// Gives `context` the answers that came with the request. Says whether there were any.
     pub(super) fn resume(&self, context: &Context, params: &Params<'_>) -> Result<bool, Failure> {
+        context.allow_rounds();
         let is_retry = params.request_state.is_some() || params.input_responses.is_some();
         if !is_retry || !context.revision().has(Feature::Stateless) {
             return Ok(false);
@@ -48,7 +49,7 @@ impl Subject {
         let (questions, state) = context.conclude_round()?;
         let core = &context.channel().core;
         let state = core.sealer.seal(&state, &self.binding(context), core.limits.answer_time);
-        Some(Ok(Body::InputRequired { questions, state }))
+        Some(Ok(Body::InputRequired { questions: questions.unless_empty(), state }))
     }
 
     fn binding(&self, context: &Context) -> Vec<u8> {

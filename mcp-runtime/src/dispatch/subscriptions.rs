@@ -11,7 +11,7 @@ use crate::replicas::Edit;
 use crate::sync::race;
 use crate::{Context, wire};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Filter {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +32,15 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
     struct Listen {
         notifications: Filter,
     }
-    let filter = request.params.parse::<Listen>()?.notifications;
+    let mut filter = request.params.parse::<Listen>()?.notifications;
+    // The acknowledgement leaves out what the server has not declared, and so will never send.
+    if !request.core().can_change {
+        filter = Filter {
+            #[cfg(feature = "tasks")]
+            task_ids: filter.task_ids,
+            ..Filter::default()
+        };
+    }
     #[cfg(feature = "tasks")]
     if let Some(ids) = &filter.task_ids {
         super::tasks::require(&request)?;
@@ -66,8 +74,6 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
             if let Some(replicas) = context.server().replicas() {
                 replicas.connection().await?;
             }
-            #[cfg(feature = "tasks")]
-            let mut filter = filter;
             #[cfg(feature = "tasks")]
             let tasks = crate::tasks::Watch::start(
                 &context,

@@ -86,7 +86,8 @@ impl Plan {
             let is_awaited = !context.is_over();
             let in_flight = InFlight::begin(stand_in);
             let outcome = runner.map(|runner| {
-                let record = runner.start(async { final_status(call.await) });
+                let reply_size = context.channel().reply_size;
+                let record = runner.start(async move { final_status(call.await, reply_size) });
                 Body::Task { record, is_new: true }
             });
             is_awaited.then(|| in_flight.reply(outcome))
@@ -95,11 +96,11 @@ impl Plan {
 }
 
 /// How a task ends, from what its call would have replied.
-fn final_status(reply: Option<Reply>) -> Status {
+fn final_status(reply: Option<Reply>, reply_size: usize) -> Status {
     match reply {
         None => Status::Cancelled,
         Some(Reply::Success { body: Body::Tool(result), revision, .. }) => {
-            Status::completed(&result, revision)
+            Status::completed(&result, revision, reply_size)
         }
         Some(Reply::Failure { failure, .. }) => Status::failed(&failure),
         Some(_) => Status::failed(&Failure::new(

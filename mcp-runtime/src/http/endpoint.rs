@@ -1,13 +1,12 @@
 //! The MCP endpoint: routes a request by its method, and winds the server down.
 
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::request::Parts;
 use http::{Method, StatusCode, header};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 #[cfg(feature = "auth")]
@@ -23,12 +22,11 @@ use crate::outbox::Outbox;
 use crate::replicas::{self, Edit, Notice, Onward, Replicas};
 use crate::revision::Feature;
 use crate::server::Core;
-use crate::sync::{lock, race};
+use crate::sync::race;
+use crate::wind_down::{LAST_WORDS, Serving, Transport};
 use crate::{Caller, Server, SetupError};
 
 pub(super) const HEALTH: &str = "/health";
-/// How long the errors for requests that outlast the shutdown have to get out.
-const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub(super) struct Endpoint {
     pub(super) core: Arc<Core>,
@@ -39,7 +37,7 @@ pub(super) struct Endpoint {
     guard: Guard,
     is_mounted: bool,
     phase: watch::Sender<Phase>,
-    background: Mutex<JoinSet<()>>,
+    serving: Serving,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,7 +71,8 @@ impl Endpoint {
         if let Some(replicas) = Replicas::new(&server, options.sessions)? {
             server.handle.share_with(replicas);
         }
-        let (core, background) = server.start()?;
+        let serving = server.start()?;
+        let core = serving.core.clone();
         let endpoint = Self {
             sessions: Arc::new(Sessions::new(core.clone(), options.sessions)),
             #[cfg(feature = "auth")]
@@ -81,7 +80,7 @@ impl Endpoint {
             guard: Guard::new(&options, address),
             is_mounted: address.is_none(),
             phase: watch::Sender::new(Phase::Serving),
-            background: Mutex::new(background),
+            serving,
             core,
             options,
         };
@@ -89,7 +88,7 @@ impl Endpoint {
         #[cfg(feature = "redis")]
         if let Some(replicas) = endpoint.core.handle.replicas().cloned() {
             let (core, sessions) = (endpoint.core.clone(), Box::new(endpoint.sessions.clone()));
-            lock(&endpoint.background).spawn(replicas::Link { replicas, core, sessions }.keep());
+            endpoint.serving.spawn(Box::pin(replicas::Link { replicas, core, sessions }.keep()));
         }
         #[cfg(feature = "auth")]
         let endpoint = endpoint.open_gate();
@@ -99,7 +98,7 @@ impl Endpoint {
     #[cfg(feature = "auth")]
     fn open_gate(mut self) -> Self {
         if let Some(gate) = &self.gate {
-            gate.authenticator.start(&mut lock(&self.background));
+            gate.authenticator.start(&self.serving);
             if let Some(metadata) = &gate.metadata {
                 self.guard.allow_host(&metadata.host);
             }
@@ -200,7 +199,7 @@ impl Endpoint {
         let lease =
             token.map(|token| self.sessions.open(token, caller.as_deref(), None)).transpose()?;
         match (&request.method, lease) {
-            (&Method::GET, Some(lease)) if self.core.can_change() => {
+            (&Method::GET, Some(lease)) if self.core.can_change => {
                 self.stream_changes(&request, lease, caller, busy).await
             }
             (&Method::DELETE, Some(lease)) => {
@@ -242,7 +241,7 @@ impl Endpoint {
     fn wrong_method(&self, has_session: bool) -> Response {
         let allowed = match has_session {
             false => "POST, OPTIONS",
-            true if self.core.can_change() => "GET, POST, DELETE, OPTIONS",
+            true if self.core.can_change => "GET, POST, DELETE, OPTIONS",
             true => "POST, DELETE, OPTIONS",
         };
         let message = "This is an MCP endpoint (Streamable HTTP). Send it messages with POST.";
@@ -308,30 +307,29 @@ impl Endpoint {
         }
     }
 
-    pub(super) async fn shut_down(&self) {
-        let steps =
-            [(Phase::Draining, self.core.limits.shutdown_time), (Phase::Stopped, LAST_WORDS)];
-        for (phase, patience) in steps {
-            self.enter(phase);
-            let drained = async {
-                self.phase.closed().await;
-                #[cfg(feature = "tasks")]
-                self.core.tasks.ended().await;
-                self.core.handlers_finished().await;
-            };
-            #[cfg(feature = "tasks")]
-            if phase == Phase::Stopped {
-                self.core.tasks.stop();
-            }
-            let _ = timeout(patience, drained).await;
-        }
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = self.core.handle.replicas() {
-            let _ = timeout(LAST_WORDS, replicas.flush()).await;
-        }
-        let mut background = std::mem::take(&mut *lock(&self.background));
-        background.shutdown().await;
-        self.core.handle.clear();
+    pub(super) async fn shut_down(&self) -> Result<(), SetupError> {
+        // A deployment that signals a server gives it time, so nothing hurries the requests.
+        self.serving.wind_down(self, self.core.limits.shutdown_time, std::future::pending()).await
+    }
+}
+
+impl Transport for Endpoint {
+    fn stop_reading(&self) {
+        self.enter(Phase::Draining);
+    }
+
+    async fn answered(&self) {
+        self.phase.closed().await;
+    }
+
+    fn cancel_requests(&self) {
+        self.enter(Phase::Stopped);
+    }
+
+    /// One client of many that does not read is no failure of the server's.
+    async fn flush(&self, _: Duration) -> Result<(), SetupError> {
+        let _ = timeout(LAST_WORDS, self.answered()).await;
+        Ok(())
     }
 }
 
@@ -347,7 +345,5 @@ impl Drop for Endpoint {
     fn drop(&mut self) {
         // A response can outlive the last clone of a service, and may finish.
         self.enter(Phase::Draining);
-        // The author's state may hold a `Handle`, and would then keep itself alive.
-        self.core.handle.clear();
     }
 }

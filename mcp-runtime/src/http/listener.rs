@@ -21,7 +21,9 @@ use super::lanes::{Lane, Lanes};
 use super::response::{self, Refusal};
 use super::sessions::LastOpened;
 use super::socket::Socket;
-use crate::sync::race;
+use crate::SetupError;
+use crate::sync::{race, run_on_pool};
+use crate::wind_down::LAST_WORDS;
 
 /// How many connections over the limit are told so at once. Any more are just closed.
 const TURNED_AWAY: usize = 64;
@@ -98,12 +100,15 @@ impl Connections {
         }
     }
 
-    pub(super) async fn drain(mut self) {
+    pub(super) async fn drain(mut self) -> Result<(), SetupError> {
         let endpoint = self.endpoint.clone();
         race(self.accept(), endpoint.give_notice()).await;
-        drop(self.listener);
-        endpoint.shut_down().await;
-        self.served.shutdown().await;
+        drop((self.listener, self.turned_away));
+        let outcome = endpoint.shut_down().await;
+        let _ = timeout(LAST_WORDS, self.served.shutdown()).await;
+        // A verifier of the author's is in there, and may own state.
+        run_on_pool(|| drop((endpoint, self.endpoint))).await;
+        outcome
     }
 }
 
@@ -162,31 +167,5 @@ async fn serve(
     // Closing on a body that is still arriving resets the connection, and can destroy the refusal.
     if was_refused.load(Ordering::Relaxed) {
         let _ = timeout(LINGER, race(socket.discard_input(), busy.until(Phase::Draining))).await;
-    }
-}
-
-/// The ways in which an operator or a supervisor asks a server to stop.
-pub(super) struct Signals(
-    #[cfg(unix)] tokio::signal::unix::Signal,
-    #[cfg(unix)] tokio::signal::unix::Signal,
-    #[cfg(windows)] tokio::signal::windows::CtrlC,
-    #[cfg(windows)] tokio::signal::windows::CtrlBreak,
-);
-
-impl Signals {
-    #[cfg(unix)]
-    pub(super) fn catch() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
-    }
-
-    #[cfg(windows)]
-    pub(super) fn catch() -> io::Result<Self> {
-        use tokio::signal::windows::{ctrl_break, ctrl_c};
-        Ok(Self(ctrl_c()?, ctrl_break()?))
-    }
-
-    pub(super) async fn next(&mut self) {
-        race(self.0.recv(), self.1.recv()).await;
     }
 }

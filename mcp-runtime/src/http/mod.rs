@@ -19,7 +19,6 @@ mod sessions;
 mod socket;
 
 use std::convert::Infallible;
-use std::io::Write;
 use std::sync::Arc;
 use std::task::{self, Poll};
 
@@ -27,10 +26,9 @@ pub use self::bind::Bind;
 use self::endpoint::Endpoint;
 #[cfg(feature = "auth")]
 pub(crate) use self::guard::{Origin, names_loopback};
-use self::listener::Signals;
 pub use self::options::Http;
-use crate::sync::{BoxFuture, race};
-use crate::{Context, Server, SetupError};
+use crate::sync::{BoxFuture, race, run_on_pool};
+use crate::{Context, Server, SetupError, signals, stderr};
 
 impl Server {
     /// Sets how the server behaves over HTTP, in place of any options from an earlier call. The
@@ -44,8 +42,8 @@ impl Server {
 
     /// Serves HTTP on your own tokio runtime, as `--http` does, and prints its URL on stderr.
     ///
-    /// SIGTERM or Ctrl-C lets the requests in flight finish, and a second one stops at once. Both
-    /// signals stay caught for the rest of the process.
+    /// SIGTERM, SIGHUP or Ctrl-C lets the requests in flight finish, and a second one ends the
+    /// process. The signals stay caught for the rest of the process.
     ///
     /// ```no_run
     /// # async fn serve(server: mcp_runtime::Server) -> Result<(), mcp_runtime::SetupError> {
@@ -57,11 +55,7 @@ impl Server {
     /// If an item or setting is invalid, the address cannot be bound, or it is beyond loopback
     /// with neither authentication nor [`Http::allow_unauthenticated`].
     pub async fn serve_http(self, on: impl Into<Bind>) -> Result<(), SetupError> {
-        let mut signals = Signals::catch()
-            .map_err(|error| SetupError(format!("cannot catch signals: {error}")))?;
-        let connections = self.accept_until(on.into(), signals.next()).await?;
-        race(connections.drain(), signals.next()).await;
-        Ok(())
+        self.serve_http_until(on, signals::catch()?).await
     }
 
     /// Like [`serve_http`](Self::serve_http), but it stops when `stop` is ready, and leaves signals
@@ -74,8 +68,7 @@ impl Server {
         on: impl Into<Bind>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), SetupError> {
-        self.accept_until(on.into(), stop).await?.drain().await;
-        Ok(())
+        self.accept_until(on.into(), stop).await?.drain().await
     }
 
     /// Starts the server as a `tower::Service`, to mount in an app of your own. The app chooses
@@ -98,12 +91,16 @@ impl Server {
         stop: impl Future<Output = ()>,
     ) -> Result<listener::Connections, SetupError> {
         self.check()?;
-        let (listener, address) = on.listen(&self.http).await?;
+        let (listener, address) = match on.listen(&self.http).await {
+            Ok(listening) => listening,
+            Err(error) => {
+                run_on_pool(|| drop(self)).await;
+                return Err(error);
+            }
+        };
         let endpoint = Endpoint::start(self, Some(address.ip()))?;
         let (name, path) = (&endpoint.core.identity.name, &endpoint.options.path);
-        // In one write, as a script may be reading it for the port.
-        let line = format!("{name} MCP server running on http://{address}{path}\n");
-        let _ = std::io::stderr().write_all(line.as_bytes());
+        stderr::say(&format!("{name} MCP server running on http://{address}{path}"));
         let mut connections = listener::Connections::new(endpoint, listener);
         race(connections.accept(), stop).await;
         Ok(connections)
@@ -128,7 +125,9 @@ impl HttpService {
     /// [`Limits::shutdown_time`]: crate::Limits::shutdown_time
     pub async fn shutdown(&self) {
         self.0.give_notice().await;
-        self.0.shut_down().await;
+        if let Err(error) = self.0.shut_down().await {
+            tracing::error!("{error}");
+        }
     }
 
     /// The paths at which clients look for where to sign in. Route them to this service too, from

@@ -13,7 +13,7 @@ use super::mirror;
 use super::request::{self, Accepts};
 use super::response::{self, Refusal, Responder, Response};
 use super::sessions::{Lease, SESSION_ID};
-use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Kind, Reply, Running, Salvage};
+use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Running, Salvage};
 use crate::revision::Feature;
 use crate::session::Session;
 use crate::sync::race;
@@ -146,7 +146,7 @@ impl Endpoint {
         };
         #[cfg(feature = "auth")]
         if let Dispatched::Reply(Reply::Failure { failure, .. }) = &dispatched
-            && failure.kind == Kind::InsufficientScope
+            && failure.kind == crate::dispatch::Kind::InsufficientScope
             && let Some(gate) = &self.gate
         {
             return Err(gate.step_up(failure.clone()));
@@ -180,12 +180,7 @@ impl Exchange {
             race(busy.until(Phase::Draining), lapse(subscriber)).await;
             channel.session.close();
             busy.until(Phase::Stopped).await;
-            let message = format!(
-                "The server is stopping, and the request did not finish in {:?} (`Limits::shutdown_time`).",
-                channel.core.limits.shutdown_time
-            );
-            // Not `Unavailable`, whose status would invite a retry of work that is partly done.
-            Some(Reply::failure(id, Failure::new(Kind::Internal, message)))
+            Some(Reply::failure(id, Failure::stopping()))
         };
         race(running, stopping).await
     }

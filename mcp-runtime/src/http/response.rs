@@ -110,7 +110,7 @@ impl Responder<'_> {
         if status != StatusCode::OK || self.accepts.json && earlier.is_empty() {
             return whole(status, self.headers, JSON, line(&reply, self.core));
         }
-        reply.write_line(self.core, &mut earlier);
+        write(&reply, self.core, &mut earlier);
         whole(status, self.headers, EVENTS, events(&earlier))
     }
 
@@ -134,8 +134,12 @@ impl Responder<'_> {
 
 fn line(reply: &Reply, core: &Core) -> Vec<u8> {
     let mut line = Vec::with_capacity(512);
-    reply.write_line(core, &mut line);
+    write(reply, core, &mut line);
     line
+}
+
+fn write(reply: &Reply, core: &Core, out: &mut Vec<u8>) {
+    reply.write_line(core, core.limits.reply_size.unwrap_or(usize::MAX), out);
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
@@ -218,7 +222,7 @@ impl http_body::Body for Stream {
         if let Some(Poll::Ready(reply)) = running.as_mut().map(|work| work.as_mut().poll(task)) {
             *running = None;
             if let Some(reply) = reply {
-                outbox.push_quietly(|out| reply.write_line(core, out));
+                outbox.push_quietly(|out| write(&reply, core, out));
             }
             outbox.close();
         }

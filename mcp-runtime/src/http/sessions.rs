@@ -183,9 +183,7 @@ impl Lease {
         }
         table.ended[0].insert(self.id);
         drop(table);
-        for request in self.session.in_flight(|_| true) {
-            request.cancel();
-        }
+        self.session.cancel_all();
         self.session.close();
     }
 }

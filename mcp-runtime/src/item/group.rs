@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Prompt, Resource, Tool};
 use crate::access::{Access, Caller};
-use crate::middleware::{Layer, Middleware, layer};
+use crate::middleware::{Layer, Middleware};
 
 pub(crate) enum Item {
     Tool(Tool),
@@ -20,7 +20,7 @@ pub struct Group {
     // These reach the items when the group is added to another or to a server.
     prefix: Option<String>,
     access: Access,
-    middleware: Vec<Layer>,
+    middleware: Vec<Arc<Layer>>,
 }
 
 impl Group {
@@ -69,7 +69,7 @@ impl Group {
     /// Wraps the items of this group, inside the server's own middleware.
     #[must_use]
     pub fn middleware(mut self, middleware: impl Middleware) -> Self {
-        self.middleware.push(layer(middleware));
+        self.middleware.push(Layer::new(middleware));
         self
     }
 }

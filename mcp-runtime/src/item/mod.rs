@@ -132,7 +132,7 @@ pub(crate) struct About {
     pub(crate) uses_context: bool,
     pub(crate) access: Access,
     /// From the item's groups, outermost first.
-    pub(crate) middleware: Vec<Layer>,
+    pub(crate) middleware: Vec<std::sync::Arc<Layer>>,
     pub(crate) timeout: Option<Duration>,
 }
 
@@ -254,7 +254,12 @@ pub enum Theme {
 impl Icon {
     /// The icon at an `https:` or `data:` URL.
     pub fn new(url: impl Into<String>) -> Self {
-        Self { src: url.into(), mime_type: None, sizes: Vec::new(), theme: None }
+        Self {
+            src: crate::uri::valid(&url.into()).into(),
+            mime_type: None,
+            sizes: Vec::new(),
+            theme: None,
+        }
     }
 
     /// The icon's MIME type, if its URL does not give one.

@@ -198,7 +198,8 @@ impl Ready for ReadyResource {
         let Resource { about, uri, mime_type, .. } = &self.resource;
         about
             .describe(revision)
-            .set(if self.is_template() { "uriTemplate" } else { "uri" }, uri)
+            .set("uriTemplate", self.is_template().then_some(uri))
+            .set("uri", (!self.is_template()).then(|| uri::valid(uri)))
             .set("mimeType", mime_type)
     }
 }

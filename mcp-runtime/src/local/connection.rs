@@ -5,7 +5,8 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::task::{self, Poll};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,7 +16,6 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tokio::runtime::Runtime;
-use tokio::task::JoinSet;
 
 use super::Notification;
 use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
@@ -23,7 +23,9 @@ use crate::json::{member, members, object};
 use crate::outbox::Outbox;
 use crate::revision::Feature;
 use crate::server::Core;
-use crate::sync::{BoxFuture, thread_waker};
+use crate::session::Session;
+use crate::sync::{BoxFuture, lock, thread_waker};
+use crate::wind_down::{Serving, Transport};
 use crate::{Caller, Capability, Level, Revision, Server, SetupError};
 
 /// A handler that never stops asking gets this many rounds.
@@ -45,6 +47,8 @@ pub(crate) struct Profile {
     pub(crate) log_level: Level,
     /// How long to wait for the server's next message.
     pub(crate) patience: Option<Duration>,
+    /// Whether it stands for a host, and not for the command line, which has no limit on replies.
+    pub(crate) is_test: bool,
 }
 
 impl Default for Profile {
@@ -55,6 +59,7 @@ impl Default for Profile {
             withheld: Vec::new(),
             log_level: Level::Info,
             patience: None,
+            is_test: false,
         }
     }
 }
@@ -80,9 +85,17 @@ pub(crate) struct Connection {
     /// Declared for as long as a call needs it.
     pub(crate) extension: Option<&'static str>,
     last_id: u64,
-    _background: JoinSet<()>,
+    ending: Arc<Ending>,
     /// `None` only while it is dropped.
     runtime: Option<Runtime>,
+}
+
+/// What it takes to wind the server down, from this thread or after a signal.
+struct Ending {
+    serving: Serving,
+    session: Mutex<Arc<Session>>,
+    /// Once this is set, the task that heard the signal ends the process.
+    is_signalled: AtomicBool,
 }
 
 /// One session.
@@ -98,28 +111,67 @@ impl Connection {
     pub(crate) fn open(server: Server, profile: Profile) -> Result<Self, SetupError> {
         server.check()?;
         let runtime = server.runtime()?;
-        let (core, _background) = {
+        let serving = {
             let _inside = runtime.enter();
             server.start()?
         };
         Ok(Self {
-            core,
+            core: serving.core.clone(),
             profile,
             link: None,
             extension: None,
             last_id: 0,
-            _background,
+            ending: Arc::new(Ending {
+                serving,
+                session: Mutex::default(),
+                is_signalled: AtomicBool::new(false),
+            }),
             runtime: Some(runtime),
         })
     }
 
+    /// Has a signal wind the server down and end the process, whatever this thread is waiting for.
+    #[cfg(feature = "cli")]
+    pub(crate) fn obey_signals(&self) -> Result<(), SetupError> {
+        let (signal, ending) = (crate::signals::catch()?, self.ending.clone());
+        self.core.runtime.spawn(async move {
+            signal.await;
+            ending.is_signalled.store(true, Ordering::Release);
+            let _ = ending.wind_down(ending.serving.core.limits.shutdown_time).await;
+            crate::stderr::flush();
+            std::process::exit(130);
+        });
+        Ok(())
+    }
+
     /// Ends the session, so that the next request opens one with the profile as it then is.
     pub(crate) fn hang_up(&mut self) {
-        let Some(Link { channel, .. }) = self.link.take() else { return };
-        channel.session.close();
-        for request in channel.session.in_flight(|_| true) {
-            request.cancel();
+        let _inside = self.core.runtime.enter();
+        self.link = None;
+        self.ending.stop_reading();
+        self.ending.cancel_requests();
+    }
+
+    /// Winds the server down, and waits for that.
+    pub(crate) fn close(&mut self) -> Result<(), SetupError> {
+        let Some(runtime) = self.runtime.take() else { return Ok(()) };
+        self.hang_up();
+        // A test is over, and a handler that it left blocked is not worth waiting for.
+        let patience =
+            if self.profile.is_test { Duration::ZERO } else { self.core.limits.shutdown_time };
+        let ((sender, outcome), ending) = (std::sync::mpsc::channel(), self.ending.clone());
+        runtime.spawn(async move { sender.send(ending.wind_down(patience).await) });
+        // The bound is for a runtime whose every thread is stuck.
+        let outcome = outcome.recv_timeout(
+            self.core.limits.shutdown_time.saturating_mul(4).max(Duration::from_secs(5)),
+        );
+        while self.ending.is_signalled.load(Ordering::Acquire) {
+            thread::park();
         }
+        // Async code, such as a test, may not wait for a runtime.
+        let is_async = tokio::runtime::Handle::try_current().is_ok();
+        runtime.shutdown_timeout(Duration::from_millis(if is_async { 0 } else { 200 }));
+        outcome.unwrap_or_else(|_| Err(SetupError("the server did not stop".into())))
     }
 
     /// Sends a request, whose `params` are a JSON object, and answers questions until its reply.
@@ -144,7 +196,7 @@ impl Connection {
             let round = verdict.as_ref().ok().and_then(|json| parse::<Round>(json.get()).ok());
             let Round { input_requests, request_state } = round.unwrap_or_default();
             let input_requests = members(input_requests.get()).unwrap_or_default();
-            if input_requests.is_empty() || request_state.is_none() {
+            if request_state.is_none() {
                 #[cfg(feature = "tasks")]
                 if let (Err(refused), "tools/call", None) = (&verdict, method, self.extension) {
                     return self.call_as_task(params, refused.clone(), user);
@@ -226,6 +278,10 @@ impl Connection {
         let outbox = Arc::new(Outbox::default());
         let mut channel = Channel::local(self.core.clone(), outbox.clone());
         channel.caller = self.profile.caller.clone();
+        if !self.profile.is_test || !channel.caller().is_some_and(Caller::is_local) {
+            channel.reply_size = self.core.limits.reply_size.unwrap_or(usize::MAX);
+        }
+        *lock(&self.ending.session) = channel.session.clone();
         let changes =
             channel.session.clone().forward_changes(self.core.handle.clone(), outbox.clone());
         self.link = Some(Link {
@@ -292,8 +348,8 @@ impl Connection {
     fn send(&mut self, message: &str, is_subscription: bool) {
         let (Some(link), Some(runtime)) = (&mut self.link, &self.runtime) else { return };
         let _inside = runtime.enter();
-        let (core, outbox) = (self.core.clone(), link.outbox.clone());
-        let post = move |reply: Reply| outbox.push(|out| reply.write_line(&core, out));
+        let (channel, outbox) = (link.channel.clone(), link.outbox.clone());
+        let post = move |reply: Reply| outbox.push(|out| channel.write(&reply, out));
         match match Incoming::parse(message.as_bytes(), &self.core) {
             Ok(Incoming::One(envelope)) => link.channel.dispatch(envelope),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
@@ -371,14 +427,31 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let Some(runtime) = self.runtime.take() else { return };
-        // Async code may not wait, and a handler that is still blocked is not worth waiting for.
-        let is_async = tokio::runtime::Handle::try_current().is_ok();
-        let inside = runtime.enter();
-        self.hang_up();
-        self.core.handle.clear();
-        drop(inside);
-        runtime.shutdown_timeout(Duration::from_millis(if is_async { 0 } else { 200 }));
+        if let Err(error) = self.close() {
+            assert!(!self.profile.is_test || thread::panicking(), "{error}");
+        }
+    }
+}
+
+impl Ending {
+    async fn wind_down(&self, patience: Duration) -> Result<(), SetupError> {
+        self.serving.wind_down(self, patience, async {}).await
+    }
+}
+
+impl Transport for Ending {
+    fn stop_reading(&self) {
+        lock(&self.session).close();
+    }
+
+    async fn answered(&self) {}
+
+    fn cancel_requests(&self) {
+        lock(&self.session).cancel_all();
+    }
+
+    async fn flush(&self, _: Duration) -> Result<(), SetupError> {
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Code that wraps every call, read and request for a prompt, on any transport.
+//! Code that wraps every handler, completer and lister, on any transport.
 
 mod rate_limit;
 
@@ -7,12 +7,13 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Map, Value};
 
 pub use self::rate_limit::RateLimit;
-use crate::dispatch::Invocation;
+use crate::dispatch::{Invocation, Subject};
 use crate::sync::BoxFuture;
-use crate::{Contents, Context, Message, Result, ToolResult};
+use crate::{Contents, Context, Link, Message, Result, ToolResult};
 
-/// Wraps tool calls, resource reads and prompt requests. Any async function from a [`Call`] to a
-/// `Result<Output>` is one; add it with [`Server::middleware`](crate::Server::middleware) or
+/// Wraps tool calls, resource reads, prompt requests, and the functions that complete an argument
+/// or list a template's members. Any async function from a [`Call`] to a `Result<Output>` is one;
+/// add it with [`Server::middleware`](crate::Server::middleware) or
 /// [`Group::middleware`](crate::Group::middleware).
 ///
 /// ```
@@ -49,22 +50,25 @@ where
 }
 
 /// Middleware with its type erased.
-pub(crate) type Layer = Arc<dyn Fn(Call) -> BoxFuture<Result<Output>> + Send + Sync>;
+pub(crate) struct Layer(Box<dyn Fn(Call) -> BoxFuture<Result<Output>> + Send + Sync>);
 
-pub(crate) fn layer(middleware: impl Middleware) -> Layer {
-    let middleware = Arc::new(middleware);
-    Arc::new(move |call| {
-        let middleware = middleware.clone();
-        Box::pin(async move { middleware.handle(call).await })
-    })
+impl Layer {
+    pub(crate) fn new(middleware: impl Middleware) -> Arc<Self> {
+        let middleware = Arc::new(middleware);
+        Arc::new(Self(Box::new(move |call| {
+            let middleware = middleware.clone();
+            Box::pin(async move { middleware.handle(call).await })
+        })))
+    }
 }
 
-/// A tool call, resource read or prompt request on its way to its handler.
+/// A request on its way to the author's code.
 pub struct Call {
     invocation: Invocation,
     /// How many layers it has passed: first the server's, and then its groups'.
     passed: usize,
     arguments: OnceLock<Map<String, Value>>,
+    canonical_uri: OnceLock<String>,
 }
 
 /// What a [`Call`] is for.
@@ -77,6 +81,10 @@ pub enum CallKind {
     Resource,
     /// `prompts/get`
     Prompt,
+    /// `completion/complete`, for an argument of a prompt or a template that has a completer
+    Completion,
+    /// `resources/list`, once for each template that lists its members
+    Listing,
 }
 
 /// What a handler gave, as [`Middleware`] sees it. A handler's own error is an `Err` instead.
@@ -89,26 +97,40 @@ pub enum Output {
     Resource(Vec<Contents>),
     /// A prompt's messages.
     Prompt(Vec<Message>),
+    /// A completer's suggestions.
+    Completion(Vec<String>),
+    /// A template's members.
+    Listing(Vec<Link>),
 }
 
 impl Call {
     pub(crate) fn new(invocation: Invocation) -> Self {
-        Self { invocation, passed: 0, arguments: OnceLock::new() }
+        Self { invocation, passed: 0, arguments: OnceLock::new(), canonical_uri: OnceLock::new() }
     }
 
-    /// Whether this is for a tool, a resource or a prompt.
+    /// What the request is for.
     pub fn kind(&self) -> CallKind {
         self.invocation.subject.kind()
     }
 
-    /// The tool's or prompt's name, or the resource's URI as the client wrote it.
+    /// The tool's or prompt's name, or the URI that is read. To complete or list for a resource, it
+    /// is the template.
+    ///
+    /// A URI has one spelling here, however the client wrote it: the resource's own text, with each
+    /// variable's decoded value in its place. Only characters that would end the variable are encoded.
     pub fn name(&self) -> &str {
-        self.invocation.subject.name()
+        match &self.invocation.subject {
+            Subject::Resource(ready, _) => self
+                .canonical_uri
+                .get_or_init(|| crate::uri::expand(&ready.resource.uri, self.arguments())),
+            subject => subject.name(),
+        }
     }
 
     /// The arguments, or a URI's variables, converted as they will be for the handler: `"true"`
     /// for a `bool` is `true` here. Defaults are not filled in, and arguments that the handler
-    /// will never get, because they are invalid, are as they came.
+    /// will never get, because they are invalid, are as they came. For a completion they
+    /// are the texts that the user has given so far.
     pub fn arguments(&self) -> &Map<String, Value> {
         self.arguments.get_or_init(|| self.invocation.converted_arguments())
     }
@@ -123,10 +145,13 @@ impl Call {
     /// # Errors
     /// Theirs, or that the arguments are invalid, the resource is not found or time ran out.
     pub async fn proceed(mut self) -> Result<Output> {
-        let own = &self.invocation.subject.item().about().middleware;
-        let Some(next) =
-            self.context().channel().core.middleware.iter().chain(own).nth(self.passed).cloned()
-        else {
+        let servers = &self.context().channel().core.middleware;
+        let groups = &self.invocation.subject.item().about().middleware;
+        let next = match servers.get(self.passed) {
+            Some(layer) => Some(layer.upgrade().ok_or("The server is stopping.")?),
+            None => groups.get(self.passed - servers.len()).cloned(),
+        };
+        let Some(next) = next else {
             #[cfg(feature = "tasks")]
             if self.context().planned_task().is_some_and(|task| !task.is_deferred) {
                 Box::pin(self.invocation.start_task()).await?;
@@ -134,6 +159,6 @@ impl Call {
             return self.invocation.run().await;
         };
         self.passed += 1;
-        next(self).await
+        next.0(self).await
     }
 }

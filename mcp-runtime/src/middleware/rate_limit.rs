@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Call, Middleware, Output};
+use super::{Call, CallKind, Middleware, Output};
 use crate::Result;
 use crate::dispatch::Channel;
 use crate::sync::lock;
@@ -24,12 +24,24 @@ use crate::sync::lock;
 ///
 /// A later round of a call that asks questions counts as a tenth of a call, and may overdraw the
 /// allowance by as much again, so that the user's answers are not thrown away.
+///
+/// Hosts send completions and listings unasked, so those do not use up the calls. Completions have
+/// an allowance of their own, and so has each template's lister, of as many as the calls.
 pub struct RateLimit {
     calls: u32,
+    completions: u32,
     period: Duration,
     started: Instant,
     /// When each caller's allowance will be whole again. Those past that need no entry.
-    recovered: Mutex<HashMap<Counted, Duration>>,
+    recovered: Mutex<HashMap<(Counted, Allowance), Duration>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Allowance {
+    Calls,
+    Completions,
+    /// With the template.
+    Listings(String),
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -54,12 +66,26 @@ impl Counted {
 impl RateLimit {
     /// Allows a burst of `calls`, and gives them back evenly over `period`.
     pub fn new(calls: u32, period: Duration) -> Self {
-        Self { calls, period, started: Instant::now(), recovered: Mutex::default() }
+        let completions = calls.saturating_mul(10);
+        Self { calls, completions, period, started: Instant::now(), recovered: Mutex::default() }
+    }
+
+    /// How many completions are allowed in the period. One comes with each keystroke, so the default
+    /// is ten for each call.
+    #[must_use]
+    pub fn completions(mut self, completions: u32) -> Self {
+        self.completions = completions;
+        self
     }
 
     /// Counts a call, or says how long until one is allowed.
-    fn admit(&self, caller: Counted, is_later_round: bool) -> Result<(), Duration> {
-        let cost = self.period.checked_div(self.calls).ok_or(self.period)?;
+    fn admit(
+        &self,
+        caller: (Counted, Allowance),
+        limit: u32,
+        is_later_round: bool,
+    ) -> Result<(), Duration> {
+        let cost = self.period.checked_div(limit).ok_or(self.period)?;
         // Not free, since a client can send the same state again and again.
         let (cost, most) = match is_later_round {
             true => (cost / 10, self.period.saturating_mul(2)),
@@ -87,12 +113,17 @@ impl RateLimit {
 impl Middleware for RateLimit {
     async fn handle(&self, call: Call) -> Result<Output> {
         let context = call.context();
+        let (allowance, limit, what) = match call.kind() {
+            CallKind::Completion => (Allowance::Completions, self.completions, "completions"),
+            CallKind::Listing => (Allowance::Listings(call.name().into()), self.calls, "listings"),
+            _ => (Allowance::Calls, self.calls, "calls"),
+        };
         // Not `Context::caller`, since what is read does not depend on who was counted.
-        if let Err(wait) = self.admit(Counted::of(context.channel()), context.is_later_round()) {
-            let (calls, period, seconds) =
-                (self.calls, self.period, wait.as_millis().div_ceil(1000));
+        let counted = (Counted::of(context.channel()), allowance);
+        if let Err(wait) = self.admit(counted, limit, context.is_later_round()) {
+            let (period, seconds) = (self.period, wait.as_millis().div_ceil(1000));
             return Err(format!(
-                "Too many calls: the limit is {calls} in {period:?}. Try again in {seconds} s."
+                "Too many {what}: the limit is {limit} in {period:?}. Try again in {seconds} s."
             )
             .into());
         }

@@ -6,6 +6,7 @@
 //! `&Probe<T>`. The last resort has no bound, and the method of the kind that it returns has, so
 //! that an unusable type gets that bound's message and not "no method found".
 
+use std::fmt::Display;
 use std::future::{Ready, ready};
 use std::marker::PhantomData;
 
@@ -34,7 +35,9 @@ impl<T> Probe<T> {
 
 /// The traits that method lookup chooses between. Expansions import them all.
 pub mod kinds {
-    use super::{Data, Direct, Fallible, OptionalData, Pending, Plain, Probe};
+    use super::{
+        Data, Direct, Fallible, OptionalData, Own, Pending, Plain, Probe, Sendable, Special,
+    };
     use crate::{ResourceOutput, ToolOutput};
 
     macro_rules! kinds {
@@ -54,8 +57,11 @@ pub mod kinds {
         __Future::future_kind -> Pending for [T: Future] Probe<T>;
         __NotFuture::future_kind -> Plain for [T] &Probe<T>;
 
-        __Result::result_kind -> Fallible for [T, E] Probe<Result<T, E>>;
-        __NotResult::result_kind -> Plain for [T] &Probe<T>;
+        // Lookup starts from `&&&probe`, and tries these in the order in which they are written.
+        __SpecialResult::result_kind -> Special for [T, E: super::SpecialError] &&Probe<Result<T, E>>;
+        __OwnResult::result_kind -> Own for [T, E: Into<Sendable>] &&&Probe<Result<T, E>>;
+        __Result::result_kind -> Fallible for [T, E] &Probe<Result<T, E>>;
+        __NotResult::result_kind -> Plain for [T] Probe<T>;
 
         __ToolOutput::tool_kind -> Direct for [T: ToolOutput] Probe<T>;
         __ToolData::tool_kind -> Data for [T] &Probe<T>;
@@ -92,15 +98,66 @@ impl Pending {
     }
 }
 
+type Sendable = Box<dyn std::error::Error + Send + Sync>;
+
+/// A `Result` whose error type is not a `std::error::Error`, but holds one.
+pub struct Special;
+
+/// A `Result` whose error can be kept, for middleware to downcast.
+pub struct Own;
+
+/// Any other `Result`. Its error is kept as text.
 pub struct Fallible;
+
+impl Special {
+    pub fn unwrap<T, E: SpecialError>(self, result: Result<T, E>) -> Result<T> {
+        result.map_err(E::convert)
+    }
+}
+
+impl Own {
+    pub fn unwrap<T, E: Into<Sendable>>(self, result: Result<T, E>) -> Result<T> {
+        result.map_err(|error| Error::keeping(error.into()))
+    }
+}
 
 impl Fallible {
     pub fn unwrap<T, E: Failure>(self, result: Result<T, E>) -> Result<T> {
-        result.map_err(Into::into)
+        result.map_err(|error| error.to_string().into())
     }
+}
 
-    pub fn inside<T, E>(self, _: Probe<Result<T, E>>) -> Probe<T> {
-        Probe::NEW
+macro_rules! results {
+    ($($kind:ident)*) => {$(
+        impl $kind {
+            pub fn inside<T, E>(self, _: Probe<Result<T, E>>) -> Probe<T> {
+                Probe::NEW
+            }
+        }
+    )*};
+}
+
+results!(Special Own Fallible);
+
+pub trait SpecialError {
+    fn convert(self) -> Error;
+}
+
+impl SpecialError for Error {
+    fn convert(self) -> Error {
+        self
+    }
+}
+
+impl SpecialError for anyhow::Error {
+    fn convert(self) -> Error {
+        Error::new(self)
+    }
+}
+
+impl SpecialError for Box<dyn std::error::Error> {
+    fn convert(self) -> Error {
+        Error::copying(&*self)
     }
 }
 
@@ -109,10 +166,10 @@ impl Fallible {
     label = "this error does not implement `Display`",
     note = "implement `Display` for it, or return `mcp_runtime::Result<T>`, whose error is made from any text"
 )]
-pub trait Failure: Into<Error> {}
+pub trait Failure: Display {}
 
 #[diagnostic::do_not_recommend]
-impl<E: Into<Error>> Failure for E {}
+impl<E: Display> Failure for E {}
 
 /// A type that converts itself.
 pub struct Direct;

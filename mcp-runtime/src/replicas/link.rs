@@ -48,10 +48,9 @@ impl Link {
             let Err(error) = self.attend().await;
             let was_up = matches!(self.replicas.state.send_replace(State::Down), State::Up { .. });
             *lock(&self.replicas.lease) = random_id();
-            let cause = Some(error.message().to_owned());
+            let cause = Some(format!("{error:?}"));
             if was_up || cause != last_cause {
-                let cause = error.message();
-                tracing::warn!("Redis is unavailable, and only plain calls are served: {cause}");
+                tracing::warn!("Redis is unavailable, and only plain calls are served: {error:?}");
             }
             last_cause = cause;
             sleep(RECONNECT_PAUSE).await;

@@ -11,29 +11,31 @@ mod writer;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-
-use tokio::time::timeout;
+use std::time::Duration;
 
 use self::lines::Lines;
 use self::reader::{Connection, Reader};
 use self::streams::Widening;
-pub(crate) use self::streams::obey_signals;
 use self::writer::{Output, Writer};
-use crate::dispatch::{Channel, Failure, Kind, Reply};
+use crate::dispatch::{Channel, Failure, Reply};
 use crate::relay::Relay;
 use crate::sync::{BoxFuture, race, spawn};
-use crate::{Server, SetupError};
+use crate::wind_down::Transport;
+use crate::{Server, SetupError, signals, stderr};
 
 impl Server {
-    /// Serves over stdin and stdout on your own tokio runtime, until the input ends.
-    /// [`run`](Self::run) does this for you.
+    /// Serves over stdin and stdout on your own tokio runtime, until the input ends or a signal
+    /// comes. [`run`](Self::run) does this for you.
     ///
     /// It takes both streams for the rest of the process: `print!` goes to stderr, and child
-    /// processes get neither.
+    /// processes get neither. SIGINT, SIGTERM and SIGHUP stay caught too, and a second one ends the
+    /// process.
     ///
     /// # Errors
-    /// If an item or setting is invalid, or the streams cannot be taken.
+    /// If an item or setting is invalid, the streams cannot be taken, replies are lost, or the
+    /// state cannot be dropped.
     pub async fn serve_stdio(self) -> Result<(), SetupError> {
         self.check()?;
         self.serve_claimed(claim()?, None).await
@@ -45,25 +47,24 @@ impl Server {
         (input, output): (File, File),
         hint: Option<&str>,
     ) -> Result<(), SetupError> {
-        let _ = writeln!(std::io::stderr(), "{} MCP server running on stdio", self.identity.name);
-        if let Some(hint) = hint {
-            let _ = writeln!(std::io::stderr(), "{hint}");
-        }
-        serve(self, Box::new(Widening::new(input)), Box::new(Widening::new(output))).await
+        let signal = Box::pin(signals::catch()?);
+        stderr::say(&format!("{} MCP server running on stdio", self.identity.name));
+        hint.into_iter().for_each(stderr::say);
+        serve(self, Box::new(Widening::new(input)), Box::new(Widening::new(output)), signal).await
     }
 
     /// Serves one client over any pair of blocking streams, such as pipes or a socket, one message
     /// a line, until the input ends or the output breaks.
     ///
     /// # Errors
-    /// If an item or setting is invalid, or the client leaves the last replies unread.
+    /// If an item or setting is invalid, replies are lost, or the state cannot be dropped.
     pub async fn serve(
         self,
         input: impl Read + Send + 'static,
         output: impl Write + Send + 'static,
     ) -> Result<(), SetupError> {
         let output: Box<dyn Write + Send> = Box::new(output);
-        serve(self, Box::new(input), Box::new(output)).await
+        serve(self, Box::new(input), Box::new(output), Box::pin(std::future::pending())).await
     }
 }
 
@@ -76,20 +77,16 @@ async fn serve(
     server: Server,
     input: Box<dyn Read + Send>,
     output: Box<dyn Output>,
+    signal: BoxFuture<()>,
 ) -> Result<(), SetupError> {
-    let (core, mut background) = server.start()?;
-    let writer = Writer::new(output);
+    let serving = server.start()?;
+    let (core, writer) = (&serving.core, Writer::new(output));
     let reader = Reader::new(Lines::new(input, core.limits.message_size));
-    let channel = Arc::new(Channel::local(core, writer.outbox.clone()));
-    let (handle, outbox) = (channel.core.handle.clone(), writer.outbox.clone());
-    let changes: BoxFuture<()> = Box::pin(channel.session.clone().forward_changes(handle, outbox));
-    background.spawn(changes);
-    let connection = Arc::new(Connection {
-        channel,
-        writer,
-        relay: Relay::new(),
-        runtime: tokio::runtime::Handle::current(),
-    });
+    let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));
+    let (handle, outbox) = (core.handle.clone(), writer.outbox.clone());
+    serving.spawn(Box::pin(channel.session.clone().forward_changes(handle, outbox)));
+    let is_stopped = AtomicBool::new(false);
+    let connection = Arc::new(Connection { channel, writer, relay: Relay::new(), is_stopped });
     let _stop = Stop(&connection);
 
     let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), connection.clone());
@@ -97,59 +94,66 @@ async fn serve(
         .and_then(|()| spawn(thread, Box::new(move || shared.writer.run())))
         .map_err(|error| SetupError(format!("cannot start a thread: {error}")))?;
 
-    let written = async {
-        connection.writer.done().await;
-        // If the output broke, the replies are no use, but work that cannot be stopped may finish.
-        let Channel { core, session, .. } = &*connection.channel;
-        if session.in_flight(|_| true).iter().filter(|request| request.cancel()).count() > 0 {
-            let _ = timeout(core.limits.shutdown_time, core.handlers_finished()).await;
-        }
-        Ok(())
+    // A host kills soon after it signals, and once the output has broken replies are no use.
+    let mut hurry: BoxFuture<()> = Box::pin({
+        let connection = connection.clone();
+        async move { race(signal, connection.writer.done()).await }
+    });
+    let hurried = async {
+        hurry.as_mut().await;
+        true
     };
-    let outcome = race(written, wind_down(&connection)).await;
-    background.shutdown().await;
-    outcome
+    let input_ended = async {
+        connection.channel.session.closing().await;
+        false
+    };
+    if race(hurried, input_ended).await {
+        hurry = Box::pin(async {});
+    }
+    serving.wind_down(&*connection, core.limits.shutdown_time, hurry).await
 }
 
-/// Waits for the input to end, and then for the last replies, but not for ever.
-async fn wind_down(connection: &Connection) -> Result<(), SetupError> {
-    let Channel { core, session, .. } = &*connection.channel;
-    session.closing().await;
-    let patience = core.limits.shutdown_time;
-    let finished = async {
-        session.finished().await;
-        core.handlers_finished().await;
-    };
-    if timeout(patience, finished).await.is_err() {
-        for request in session.in_flight(|_| true).into_iter().filter(|request| request.cancel()) {
-            let message = format!(
-                "The input ended, and the request did not finish in the {patience:?} after (`Limits::shutdown_time`)."
-            );
-            connection.send(&Reply::failure(
-                Some(request.id().into()),
-                Failure::new(Kind::Unavailable, message),
-            ));
+impl Transport for Connection {
+    fn stop_reading(&self) {
+        self.is_stopped.store(true, Ordering::Release);
+        self.channel.session.close();
+    }
+
+    async fn answered(&self) {
+        self.channel.session.finished().await;
+    }
+
+    fn cancel_requests(&self) {
+        for request in self.channel.session.cancel_all() {
+            self.send(&Reply::failure(Some(request.id().into()), Failure::stopping()));
         }
     }
-    connection.writer.outbox.push(|out| session.subscriber(&core.handle).write_pending(None, out));
-    connection.writer.outbox.close();
-    connection.writer.stalled(patience).await;
-    Err(SetupError(format!(
-        "the input ended, and the client read nothing for {patience:?} (`Limits::shutdown_time`), so its last replies are lost"
-    )))
+
+    async fn flush(&self, patience: Duration) -> Result<(), SetupError> {
+        let (Channel { core, session, .. }, writer) = (&*self.channel, &self.writer);
+        writer.outbox.push(|out| session.subscriber(&core.handle).write_pending(None, out));
+        writer.outbox.close();
+        let written = async {
+            writer.done().await;
+            writer.fault.get().map(|error| format!("cannot write the output ({error})"))
+        };
+        let stalled = async {
+            writer.stalled(patience).await;
+            Some(format!("the client read nothing for {patience:?} (`Limits::shutdown_time`)"))
+        };
+        let cause = race(written, stalled).await;
+        cause.map_or(Ok(()), |cause| Err(SetupError(format!("{cause}, so replies are lost"))))
+    }
 }
 
-/// Releases the threads and the author's state, however serving ends.
+/// Releases the threads and the requests, even if serving is dropped midway.
 struct Stop<'a>(&'a Connection);
 
 impl Drop for Stop<'_> {
     fn drop(&mut self) {
-        let Channel { core, session, .. } = &*self.0.channel;
-        for request in session.in_flight(|_| true) {
-            request.cancel();
-        }
+        self.0.stop_reading();
+        self.0.channel.session.cancel_all();
         self.0.relay.stop();
         self.0.writer.outbox.close();
-        core.handle.clear();
     }
 }

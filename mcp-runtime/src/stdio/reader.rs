@@ -2,9 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-
-use tokio::runtime::Handle;
 
 use super::lines::{Line, Lines};
 use super::writer::Writer;
@@ -27,7 +26,8 @@ pub(super) struct Connection {
     pub(super) channel: Arc<Channel>,
     pub(super) writer: Writer,
     pub(super) relay: Arc<Relay<Box<Reader>>>,
-    pub(super) runtime: Handle,
+    /// Set once the server is winding down. The thread may be waiting for input, and cannot be woken.
+    pub(super) is_stopped: AtomicBool,
 }
 
 /// The state that passes from one reading thread to the next.
@@ -55,7 +55,7 @@ impl Connection {
 
     /// Serves lines until the input ends or, giving `None`, until another thread takes over.
     fn read(self: &Arc<Self>, mut reader: Box<Reader>) -> Option<()> {
-        let _runtime = self.runtime.enter();
+        let _runtime = self.channel.core.runtime.enter();
         loop {
             while let Some(dispatched) = self.receive(&mut reader) {
                 match dispatched {
@@ -66,7 +66,7 @@ impl Connection {
                 reader = self.flush(reader, BATCH_SIZE)?;
             }
             reader = self.flush(reader, 1)?;
-            if !reader.lines.fill() {
+            if !reader.lines.fill() || self.is_stopped.load(Ordering::Acquire) {
                 self.channel.session.close();
                 return Some(());
             }
@@ -87,6 +87,9 @@ impl Connection {
             }
             None => tracing::debug!("skipped a line that has no request id. {}", failure.message),
         };
+        if self.is_stopped.load(Ordering::Acquire) {
+            return None;
+        }
         match lines.next()? {
             Line::TooLong(id) => refuse(id, &Failure::too_large(core.limits.message_size)),
             Line::Whole(line) if line.trim_ascii().is_empty() => {}
@@ -120,14 +123,18 @@ impl Connection {
             return has_room;
         }
         self.writer.outbox.wake();
-        self.runtime.block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire())).is_ok()
+        self.channel
+            .core
+            .runtime
+            .block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire()))
+            .is_ok()
     }
 
     fn start(self: &Arc<Self>, reader: Box<Reader>, running: Running) -> Option<Box<Reader>> {
         let (turn, may_block) = (reader.turn, !reader.hurried);
         let mut finished = None;
         let reader = self.relay.step(reader, turn, || {
-            match in_place::start(running, may_block, &self.runtime) {
+            match in_place::start(running, may_block, &self.channel.core.runtime) {
                 Started::Finished(reply) => finished = reply,
                 Started::Waiting(request) => request.continue_with(|it| self.clone().finish(it)),
             }
@@ -166,10 +173,10 @@ impl Connection {
 
     /// Queues a reply that the caller will flush.
     fn queue(&self, reply: &Reply) {
-        self.writer.outbox.push_quietly(|out| reply.write_line(&self.channel.core, out));
+        self.writer.outbox.push_quietly(|out| self.channel.write(reply, out));
     }
 
     pub(super) fn send(&self, reply: &Reply) {
-        self.writer.outbox.push(|out| reply.write_line(&self.channel.core, out));
+        self.writer.outbox.push(|out| self.channel.write(reply, out));
     }
 }

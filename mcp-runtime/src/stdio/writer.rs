@@ -1,8 +1,8 @@
 //! Moves the outbox to the client's pipe.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll};
 use std::thread;
 use std::time::Duration;
@@ -35,6 +35,8 @@ pub(super) struct Writer {
     pieces_written: AtomicUsize,
     /// True once everything is written, or the pipe is broken.
     done: watch::Sender<bool>,
+    /// Why the output broke, unless the client simply left.
+    pub(super) fault: OnceLock<std::io::Error>,
 }
 
 struct Pipe {
@@ -51,6 +53,7 @@ impl Writer {
             pipe,
             pieces_written: AtomicUsize::new(0),
             done: watch::Sender::new(false),
+            fault: OnceLock::new(),
         }
     }
 
@@ -89,7 +92,13 @@ impl Writer {
             output.flush()
         };
         if let Some(Err(error)) = output.as_mut().map(write) {
-            tracing::debug!("the client stopped reading: {error}");
+            use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, NotConnected};
+            match error.kind() {
+                BrokenPipe | ConnectionAborted | ConnectionReset | NotConnected => {
+                    tracing::debug!("the client stopped reading: {error}");
+                }
+                _ => drop(self.fault.set(error)),
+            }
             self.finish(output);
         }
         spare.clear();
@@ -117,8 +126,7 @@ impl Writer {
     pub(super) async fn stalled(&self, patience: Duration) {
         loop {
             let before = self.pieces_written.load(Ordering::Relaxed);
-            // The last replies get a moment even if requests are given none.
-            tokio::time::sleep(patience.max(Duration::from_secs(1))).await;
+            tokio::time::sleep(patience).await;
             if self.pieces_written.load(Ordering::Relaxed) == before {
                 return;
             }

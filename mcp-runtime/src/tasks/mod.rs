@@ -85,28 +85,12 @@ impl Tasks {
         })
     }
 
-    /// A future to keep for as long as the server serves. Dropping it fails the running tasks.
-    pub(crate) fn serving(self: &Arc<Self>) -> impl Future<Output = ()> + use<> {
-        struct Stop(Arc<Tasks>);
-        impl Drop for Stop {
-            fn drop(&mut self) {
-                self.0.stop();
-            }
-        }
-        let stop = Stop(self.clone());
-        async move {
-            let _stop = stop;
-            std::future::pending().await
-        }
-    }
-
     /// Fails the tasks that are running.
     pub(crate) fn stop(&self) {
         self.stopped.send_replace(true);
     }
 
     /// Waits until no task runs here, and each has saved its last record.
-    #[cfg(feature = "http")]
     pub(crate) async fn ended(&self) {
         self.stopped.closed().await;
     }

@@ -48,10 +48,11 @@ pub(crate) enum Status {
 }
 
 impl Status {
-    pub(crate) fn completed(result: &ToolResult, revision: Revision) -> Self {
+    pub(crate) fn completed(result: &ToolResult, revision: Revision, reply_size: usize) -> Self {
         Self::Completed(raw(|out| {
             out.push(b'{');
-            result.write_members(revision, out);
+            // The rest of the record goes in the same reply.
+            result.write_members(revision, reply_size.saturating_sub(2048), out);
             member(out, "resultType", "complete");
             wire::close(out, b'}');
         }))

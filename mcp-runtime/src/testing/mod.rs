@@ -48,7 +48,8 @@ impl TestClient {
     #[track_caller]
     pub fn new(server: Server) -> Self {
         let patience = Some(Duration::from_secs(60));
-        let profile = Profile { log_level: Level::Debug, patience, ..Profile::default() };
+        let profile =
+            Profile { log_level: Level::Debug, patience, is_test: true, ..Profile::default() };
         match Connection::open(server, profile) {
             Ok(connection) => Self { connection, script: Script::default() },
             Err(error) => panic!("the server cannot start: {error}"),

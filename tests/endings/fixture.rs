@@ -1,0 +1,154 @@
+//! A server that owns things: buffered files, a runtime, child processes and keys.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use mcp_runtime::prelude::*;
+use mcp_runtime::{Call, Middleware, Output};
+
+#[derive(clap::Args)]
+struct Options {
+    #[arg(long)]
+    folder: PathBuf,
+    #[arg(short = 'k', default_value = "a-default-key")]
+    api_key: String,
+    #[arg(long)]
+    fail_to_start: bool,
+}
+
+/// Its lines reach the file only when it is dropped. Like a blocking client, it owns a runtime.
+struct Journal {
+    runtime: tokio::runtime::Runtime,
+    file: Mutex<BufWriter<File>>,
+}
+
+impl Journal {
+    fn open(path: PathBuf) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+        Ok(Self { runtime, file: Mutex::new(BufWriter::new(File::create(path)?)) })
+    }
+
+    fn note(&self, line: &str) -> Result<()> {
+        Ok(writeln!(self.file.lock()?, "{line}")?)
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // Both panic in the wrong place: the first in async code, the second with no runtime.
+        self.runtime.block_on(async {});
+        if let Ok(servers) = tokio::runtime::Handle::try_current() {
+            servers.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
+            self.note("closed").unwrap();
+        }
+        println!("a journal was closed");
+    }
+}
+
+impl Middleware for Journal {
+    async fn handle(&self, call: Call) -> Result<Output> {
+        self.note(call.name())?;
+        call.proceed().await
+    }
+}
+
+/// Kills its process when it is dropped, as tokio's `kill_on_drop` does.
+struct Child(std::process::Child);
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+struct Ledger {
+    journal: Journal,
+    options: Options,
+}
+
+#[handlers]
+impl Ledger {
+    /// Keep a line.
+    #[tool]
+    fn keep(&self, line: &str) -> Result<()> {
+        self.journal.note(line)
+    }
+
+    /// Keep a line, start a child process and wait.
+    #[tool]
+    async fn supervise(&self) -> Result<()> {
+        self.journal.note("supervising")?;
+        let child = Child(std::process::Command::new("sleep").arg("120").spawn()?);
+        std::fs::write(self.options.folder.join("child"), format!("{}\n", child.0.id()))?;
+        std::future::pending().await
+    }
+
+    /// Print between two steps.
+    #[tool]
+    fn transfer(&self, lines: u32) -> &'static str {
+        for line in 0..lines {
+            println!("debited {line:0100}");
+            eprintln!("credited {line:0100}");
+        }
+        "transferred"
+    }
+
+    /// Call a web service with a key in its URL.
+    #[tool]
+    async fn fetch(&self, service: &str) -> Result<String> {
+        let response = reqwest::get(format!("{service}/x?q=1&api_key=made-up")).await?;
+        Ok(response.error_for_status()?.text().await?)
+    }
+
+    /// The same, as a resource.
+    #[resource("fetch://{port}")]
+    async fn fetched(&self, port: u16) -> Result<String> {
+        self.fetch(&format!("http://127.0.0.1:{port}")).await
+    }
+
+    /// Fail with the secret variable and the secret option.
+    #[tool]
+    fn blurt(&self, panic: bool) -> Result<()> {
+        let text = format!("{} and {} failed", std::env::var("SHOP_TOKEN")?, self.options.api_key);
+        if panic { panic!("{text}") } else { Err(text.into()) }
+    }
+
+    /// Fail with causes that name a database and a file.
+    #[tool]
+    fn orders(&self) -> anyhow::Result<()> {
+        let cause = anyhow::anyhow!("cannot read /etc/shop/client.pem");
+        Err(cause.context("postgres://shop:hunter2@db.internal/orders").context("No orders now."))
+    }
+}
+
+/// Block for ever.
+#[tool]
+fn stuck() {
+    std::thread::sleep(Duration::from_secs(600));
+}
+
+/// End the process without winding down.
+#[tool]
+fn die(abort: bool) {
+    eprintln!("last words");
+    if abort { std::process::abort() } else { std::process::exit(3) }
+}
+
+fn main() -> ExitCode {
+    server![stuck, die].run_with(|server, options: Options| {
+        if options.fail_to_start {
+            let refusal = std::io::Error::other(format!("{} was refused", options.api_key));
+            return Err(refusal).explain("Cannot sign in.");
+        }
+        let open = |name| Journal::open(options.folder.join(name));
+        let (journal, audit, watcher) = (open("ledger")?, open("audit")?, open("watcher")?);
+        let watch = |_| async move {
+            watcher.note("watching").unwrap();
+            std::future::pending().await
+        };
+        Ok(server.middleware(audit).background(watch).with(Ledger { journal, options }))
+    })
+}
