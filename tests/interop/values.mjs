@@ -56,6 +56,21 @@ for (const [name, open] of CLIENTS) {
   });
 }
 
+for (const [name, open] of CLIENTS.filter(([name]) => name.endsWith("stdio"))) {
+  test(`a reply over 10 MiB costs its text copy or its call, and never the connection, ${name}`, async (t) => {
+    const call = await caller(await open(t));
+    for (const kib of [5300, 10_000]) {
+      const page = await call("page", { kib });
+      assert.equal(page.structuredContent.text.length, kib << 10);
+      assert.ok(JSON.stringify(page.content).length < 1000);
+    }
+    const failed = await call("page", { kib: 10 << 10 });
+    assert.equal(failed.isError, true);
+    assert.match(text(failed), /did run/);
+    assert.equal(JSON.parse(text(await call("page", { kib: 5000 }))).text.length, 5000 << 10);
+  });
+}
+
 test("every large integer that JavaScript prints is refused", async (t) => {
   const call = await caller(await CLIENTS[0][1](t));
   const next = random(53);
