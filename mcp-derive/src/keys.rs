@@ -78,6 +78,7 @@ pub(crate) const HANDLER: &[Key] = &[
 #[rustfmt::skip]
 pub(crate) const ARGUMENT: &[Key] = &[
     key("name",        Form::Literal, Kind::ALL,           r#" = "dryRun""#),
+    key("alias",       Form::Texts,   Kind::ALL,           r#" = "q""#),
     key("description", Form::Text,    Kind::ALL,           r#" = "What to look for.""#),
     key("default",     Form::Any,     Kind::ALL,           " = 20"),
     key("min",         Form::Number,  Kind::ALL,           " = 1"),

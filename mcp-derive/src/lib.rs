@@ -68,7 +68,8 @@ use proc_macro::TokenStream;
 ///
 /// | Key | Meaning |
 /// |---|---|
-/// | `default = ..` | The value when none is sent. |
+/// | `default = ..` | The value when none is sent. A constant is published; any other is computed for each call. |
+/// | `alias = ".."` | Another name that is accepted, and not advertised. Repeatable. |
 /// | `min = ..`, `max = ..` | Limits of a number. |
 /// | `min_length = ..`, `max_length = ..`, `pattern = ".."` | Limits of a text. |
 /// | `min_items = ..`, `max_items = ..` | Limits of a list. |
@@ -188,7 +189,8 @@ pub fn handlers(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets a struct or an enum be an argument or a result, with no further dependency.
 ///
 /// It derives `Serialize`, `Deserialize` and `JsonSchema` and changes nothing else. Doc comments
-/// become descriptions. Put `#[serde(..)]` and `#[schemars(..)]` below it.
+/// become descriptions. Put `#[serde(..)]` and `#[schemars(..)]` below it. A field with a custom
+/// serializer needs `#[schemars(with = "..")]`, to say what its JSON looks like.
 ///
 /// ```
 /// use mcp_runtime::prelude::*;

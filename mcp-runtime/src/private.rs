@@ -18,7 +18,8 @@ pub use mcp_derive::__followed_by;
 pub use self::callbacks::{NoState, complete, completions, links, list};
 pub use self::returns::{Probe, kinds, probe, prompt};
 pub use self::values::{
-    AllOrNone, arg, arg_named_context, arg_with_default, default, description, flattened, whole,
+    AllOrNone, VariantAliases, arg, arg_named_context, arg_with_computed, arg_with_default,
+    default, description, flattened, whole,
 };
 pub use crate::item::Methods;
 pub use crate::schema::order::place;

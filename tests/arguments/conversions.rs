@@ -133,12 +133,27 @@ fn placeholders_mean_not_given() {
 }
 
 #[test]
-fn null_gives_the_default_even_of_an_option() {
-    let tool =
-        Tool::blocking("t", |mut args, _| Ok(format!("{:?}", args.take::<Option<u8>>("v")?)));
-    let mut server =
-        serve(tool.description("Shows.").arg(Arg::<Option<u8>>::new("v").default(Some(5))));
-    assert_eq!(server.call(r#"{"v":null}"#).unwrap(), "Some(5)");
+fn a_lone_item_that_fits_is_a_list_of_one() {
+    assert_eq!(read::<Vec<String>>(r#""bug""#).unwrap(), r#"["bug"]"#);
+    assert_eq!(read::<Option<BTreeSet<u8>>>("7").unwrap(), "[7]");
+    assert_eq!(read::<Vec<u8>>(r#""7""#).unwrap(), "[7]");
+    assert_eq!(read::<Vec<Vec<bool>>>("[true,[false]]").unwrap(), "[[true],[false]]");
+    for point in [r#"{"x":1}"#, r#""{\"x\":1}""#] {
+        assert_eq!(
+            read::<Vec<crate::types::Point>>(point),
+            read::<Vec<crate::types::Point>>(r#"[{"x":1}]"#)
+        );
+    }
+    for refused in [r#""[\"a\",""#, r#"" [a]""#, "7", "null", r#""""#] {
+        assert!(
+            read::<Vec<String>>(refused).unwrap_err().contains("expected an array"),
+            "{refused}"
+        );
+    }
+    assert!(read::<Vec<u8>>("300").is_err());
+    assert!(read::<(u8,)>("1").is_err());
+    let mut pairs = serve(crate::harness::taking(Arg::<Vec<u8>>::new("v").min_items(2)));
+    assert!(pairs.call(r#"{"v":1}"#).is_err());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::{LEGACY, Wire, text};
 use crate::types::{Colour, Node, Op, Order};
 
 /// Starts a call that asks for a `T`, and gives the first message that comes back.
-fn ask<T: Argument + Serialize>() -> (Wire, Value) {
+pub fn ask<T: Argument + Serialize>() -> (Wire, Value) {
     let tool = Tool::new("t", |_, ctx: Context| async move {
         Ok(serde_json::to_string(&ctx.ask::<T>("Sure?").await?.accepted())?)
     });

@@ -1,8 +1,11 @@
 //! Schemas and arguments, as a client sees them.
 
+mod aliases;
 mod conversions;
 mod declarations;
+mod defaults;
 mod digits;
+mod dropped;
 mod forms;
 mod harness;
 mod order;
@@ -12,6 +15,7 @@ mod properties;
 mod random;
 mod refusals;
 mod schemas;
+mod serializers;
 mod supplied;
 #[path = "../support/mod.rs"]
 mod support;

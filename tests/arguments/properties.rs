@@ -106,6 +106,11 @@ fn survives(sent: &Value, received: Option<&Value>, single_precision: bool) -> b
         (Value::String(text), Value::String(other)) => text == other,
         // The field's default.
         _ if blank && (received.is_null() || received == 0) => true,
+        (_, Value::Array(list))
+            if !sent.is_array() && list.len() == 1 && survives(sent, list.first()) =>
+        {
+            true
+        }
         (Value::String(text), _) => {
             let respelt = serde_json::from_str(text)
                 .or_else(|_| serde_json::from_str(text.to_lowercase().trim_start_matches('0')));

@@ -114,12 +114,10 @@ fn unknown_keys_are_found_in_flattened_and_recursive_types() {
 fn what_only_serde_would_take_is_refused() {
     #[data]
     struct Hidden {
-        #[serde(alias = "old_name")]
         name: Option<u8>,
         #[serde(skip_deserializing)]
         admin: bool,
     }
-    assert!(read::<Hidden>(r#"{"old_name":1}"#).unwrap_err().contains("did you mean `name`?"));
     assert_eq!(
         read::<Hidden>(r#"{"admin":true}"#).unwrap_err(),
         "`v.admin`: unknown key. Valid keys: `name`"

@@ -215,6 +215,7 @@ fn a_value_that_would_take_serde_exponential_time_never_reaches_it() {
         },
         End {
             #[serde(deserialize_with = "counted")]
+            #[schemars(with = "bool")]
             end: bool,
             note: Option<String>,
         },

@@ -147,12 +147,25 @@ fn unportable() -> Tool {
         .input_schema(json!({"type": "object", "properties": properties}))
 }
 
+#[derive(serde::Serialize, schemars::JsonSchema)]
+struct Event {
+    #[serde(serialize_with = "jiff::fmt::serde::timestamp::second::required::serialize")]
+    start: jiff::Timestamp,
+}
+
+/// A result that is not written as its schema says.
+#[tool]
+fn event() -> Event {
+    Event { start: jiff::Timestamp::UNIX_EPOCH }
+}
+
 fn main() -> ExitCode {
     let server = server![echo, work, delete, order, others, picture, bytes, lines, chat];
     let server = server.name("fixture").description("A server for tests.").page_size(3);
     match std::env::var("FIXTURE").as_deref() {
         Ok("clashing") => server.run_with(|server, _: Clashing| Ok(server)),
         Ok("required") => server.run_with(|it, own: Required| Ok(it.version(own.port.to_string()))),
+        Ok("misfit") => server![event].run(),
         Ok("unportable") => Server::new("some_server", "1.0.0").with(unportable()).run(),
         _ => server.run_with(|server, options: Options| {
             println!("printed while starting");

@@ -65,8 +65,11 @@ fn arg(argument: &Argument) -> TokenStream {
     let Some(name) = &argument.name else {
         return quote!(::mcp_runtime::__private::flattened::<#owned>());
     };
-    let new = match settings.value("default").map(|value| default(value, argument)) {
-        Some(value) => quote!(arg_with_default::<#owned>(#name, #value)),
+    let given =
+        settings.value("default").map(|value| (is_constant(value), default(value, argument)));
+    let new = match given {
+        Some((true, value)) => quote!(arg_with_default::<#owned>(#name, #value)),
+        Some((false, value)) => quote!(arg_with_computed::<#owned>(#name, || #value)),
         // Only the wording of the error depends on the type's name.
         None if is_named(owned, "Context") => quote!(arg_named_context::<#owned>(#name)),
         None => quote!(arg::<#owned>(#name)),
@@ -114,6 +117,42 @@ fn default(value: &Expr, argument: &Argument) -> TokenStream {
             quote_spanned!(generated_at(value.span())=> ::mcp_runtime::__private::default(#value))
         }
         false => number(value),
+    }
+}
+
+/// Whether an expression calls nothing that could give another value the next time.
+fn is_constant(value: &Expr) -> bool {
+    let last =
+        |path: &syn::Path| path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default();
+    match value {
+        Expr::Lit(_) | Expr::Path(_) | Expr::Const(_) => true,
+        Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. })
+        | Expr::Reference(syn::ExprReference { expr, .. }) => is_constant(expr),
+        // `*SETTING` reads a static that is filled at run time.
+        Expr::Unary(it) => !matches!(it.op, syn::UnOp::Deref(_)) && is_constant(&it.expr),
+        Expr::Binary(it) => is_constant(&it.left) && is_constant(&it.right),
+        Expr::Repeat(it) => is_constant(&it.expr) && is_constant(&it.len),
+        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            elems.iter().all(is_constant)
+        }
+        Expr::Struct(it) => it.rest.is_none() && it.fields.iter().all(|it| is_constant(&it.expr)),
+        // A variant or a tuple struct, such as `Some(5)`.
+        Expr::Call(it) => {
+            matches!(&*it.func, Expr::Path(it) if last(&it.path).starts_with(char::is_uppercase))
+                && it.args.iter().all(is_constant)
+        }
+        Expr::MethodCall(it) => {
+            ["into", "to_owned", "to_string"].iter().any(|name| it.method == name)
+                && keys::text(&it.receiver).is_some()
+        }
+        Expr::Macro(syn::ExprMacro { mac, .. }) => {
+            let items = &mac.tokens;
+            last(&mac.path) == "vec"
+                && syn::parse2(quote!([#items])).is_ok_and(|it| is_constant(&it))
+        }
+        _ => false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! `#[data]`.
 
+use super::serde_keys;
 use crate::errors::Errors;
 use crate::parse::option_of;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -36,6 +37,7 @@ pub(crate) fn data(keys: TokenStream, item: TokenStream) -> TokenStream {
     // The paths go last, since a helper attribute must follow the derive that introduces it.
     let mut input: DeriveInput = syn::parse_quote!(#[derive(#(#derives),*)] #item);
     input.attrs.extend(paths.map(|attr| -> Attribute { syn::parse_quote!(#attr) }));
+    serde_keys::describe(&mut input, &mut errors);
     match &mut input.data {
         Data::Struct(data) => data.fields.iter_mut().for_each(keep_together),
         Data::Enum(data) => {

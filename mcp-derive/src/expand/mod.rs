@@ -5,6 +5,7 @@ mod builder;
 mod call;
 mod data;
 mod list;
+mod serde_keys;
 #[cfg(test)]
 mod tests;
 

@@ -14,7 +14,9 @@ use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
 use super::Decoded;
+use super::probe::{Ask, ask};
 use crate::json::{Cursor, Malformed};
+use crate::schema::defaults::{CONSTANT, WITHHELD};
 use crate::schema::graph::Keywords;
 use crate::schema::{Describe, headers, to_json};
 
@@ -125,6 +127,7 @@ impl<T> Arg<T> {
             SchemaGenerator::subschema_for::<T>,
             |cursor| Ok(Box::new(cursor.value::<T>()?)),
             || Some(Box::new(T::deserialize(Absent).ok()?)),
+            ask::<T>,
         );
         Self { parameter, value: PhantomData }
     }
@@ -134,13 +137,33 @@ impl<T> Arg<T> {
         self.set("description", description.into().into())
     }
 
-    /// The value to use when the argument is missing or null.
+    /// Another name that is accepted for the argument, and not advertised.
+    pub fn alias(mut self, name: &str) -> Self {
+        self.parameter.aliases.push(name.into());
+        self
+    }
+
+    /// The value to use when the argument is missing, or null for a type that cannot hold null.
+    /// It is published, unless it or the argument's name looks like a secret.
     pub fn default(mut self, value: T) -> Self
     where
         T: Serialize,
     {
         self.parameter.default = self.parameter.set_json("default", to_json(&value));
-        self
+        self.parameter.keywords.remove(WITHHELD);
+        self.set(CONSTANT, true.into())
+    }
+
+    /// Like [`default`](Self::default), with a value that is computed for each call that needs it.
+    /// It is not published, and not checked against the limits. `compute` must not block.
+    pub fn default_with(mut self, compute: impl Fn() -> T + Send + Sync + 'static) -> Self
+    where
+        T: Send + 'static,
+    {
+        self.parameter.default = None;
+        self.parameter.keywords.remove("default");
+        self.parameter.compute = Some(Box::new(move || Box::new(compute())));
+        self.set(WITHHELD, true.into())
     }
 
     /// The least value allowed.
@@ -215,13 +238,13 @@ impl<T> Arg<T> {
 
 impl<T> fmt::Debug for Arg<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Arg").field(&self.parameter.name).field(&self.parameter.keywords).finish()
+        f.debug_tuple("Arg").field(&self.parameter.name).finish_non_exhaustive()
     }
 }
 
 type Decode = fn(&mut Cursor<'_>) -> Result<Decoded, Malformed>;
 
-/// An [`Arg`] without its type. The three functions are all the code that each type costs.
+/// An [`Arg`] without its type. The four functions are all the code that each type costs.
 pub(crate) struct Parameter {
     /// A flattened parameter has none.
     pub(super) name: Option<String>,
@@ -230,9 +253,12 @@ pub(crate) struct Parameter {
     pub(super) decode: Decode,
     /// The value that serde gives a missing field of this type, if it gives one.
     pub(super) absent: fn() -> Option<Decoded>,
+    pub(super) ask: Ask,
     pub(super) keywords: Keywords,
+    pub(super) aliases: Vec<String>,
     /// As JSON, so that each call decodes a value of its own.
     pub(super) default: Option<String>,
+    pub(super) compute: Option<Box<dyn Fn() -> Decoded + Send + Sync>>,
     /// A mistake in the declaration, kept for start-up to report.
     pub(super) fault: Option<String>,
 }
@@ -243,6 +269,7 @@ impl Parameter {
         describe: Describe,
         decode: Decode,
         absent: fn() -> Option<Decoded>,
+        ask: Ask,
     ) -> Self {
         Self {
             name: None,
@@ -251,7 +278,10 @@ impl Parameter {
             decode,
             absent,
             keywords: Keywords::new(),
+            ask,
+            aliases: Vec::new(),
             default: None,
+            compute: None,
             fault: None,
         }
     }
@@ -271,7 +301,7 @@ impl Parameter {
     pub(super) fn fallback(&self) -> Option<Decoded> {
         match &self.default {
             Some(json) => (self.decode)(&mut Cursor::new(json, super::LEVELS)).ok(),
-            None => (self.absent)(),
+            None => self.compute.as_ref().map_or_else(self.absent, |compute| Some(compute())),
         }
     }
 }

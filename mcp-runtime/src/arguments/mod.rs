@@ -10,9 +10,12 @@ mod decode;
 mod digits;
 mod expected;
 mod object;
+mod probe;
 mod refusal;
 mod scalar;
 mod signature;
+mod survey;
+mod trial;
 mod union;
 mod walk;
 
@@ -24,6 +27,7 @@ pub(crate) use arg::Parameter;
 pub use arg::{Arg, Argument, Collection, Numeric, Textual};
 pub(crate) use contract::Supplied;
 pub(crate) use signature::{Field, Signature};
+pub(crate) use trial::Trial;
 
 pub(crate) use crate::schema::headers::Mirrored;
 

@@ -15,6 +15,8 @@ const RESERVED: &str = "$serde_json::private::";
 
 const REPEATED: &str = "this key appears more than once; send it once";
 
+const ALIAS: &str = "an earlier variant has another name for this key, and would take it";
+
 /// The keys met so far. A struct of ordinary size needs no allocation.
 #[derive(Default)]
 struct Seen<'a> {
@@ -43,14 +45,26 @@ impl<'g> Walk<'g> {
                 }
                 _ => {
                     let key = cursor.key()?;
-                    (object.properties.iter().position(|property| property.name == key), key)
+                    let index = object.position(&key);
+                    let name = index.map(|index| object.properties[index].name.as_str());
+                    if name.is_some_and(|name| name != key) && !self.rewriting {
+                        // Only a rewrite gives it the name that all later steps go by.
+                        self.flaw(Fit::Loose, &Path::Key(at, &key), || ALIAS.into())?;
+                    }
+                    (index, name.map_or(key, Cow::Borrowed))
                 }
             };
             let at = Path::Key(at, &key);
             match index.map(|index| &object.properties[index]) {
                 Some(property) if self.means_absent(property, cursor) => {
                     if self.rewriting {
-                        cursor.skip()?;
+                        // Some hosts quote every value, null included.
+                        if cursor.skip()? == r#""null""#
+                            && self.graph[property.node].null_is_not_default()
+                        {
+                            self.write_key(&key);
+                            self.write("null");
+                        }
                     } else {
                         self.flaw(Fit::Loose, &at, || "is blank; leave it out".into())?;
                         self.value(property.node, cursor, &at)?;
@@ -129,7 +143,7 @@ impl<'g> Walk<'g> {
         self.spend_on_text(key)?;
         let rest = object.other(key);
         let fit = if rest == Rest::Denied { Fit::No } else { Fit::Loose };
-        let of_a_sibling = || node.outline.as_ref().is_some_and(|all| all.property(key).is_some());
+        let of_a_sibling = || node.outline.as_ref().is_some_and(|all| all.called(key).is_some());
         let graph = self.graph;
         match rest {
             Rest::Holds(_) if key.starts_with(RESERVED) => {

@@ -54,6 +54,7 @@ impl Walk<'_> {
                 self.is_exact = was_exact;
                 step
             }
+            None if converts => self.lone_item(node, json, cursor.levels_left(), at),
             None => self.mismatch(fit, node, json, at),
         }
     }
@@ -70,7 +71,7 @@ impl Walk<'_> {
         let node = &self.graph[property.node];
         let derived = self.graph.origin == Origin::Derived;
         if json == "null" {
-            return !node.admits(Kind::Null) || (derived && node.note("default").is_some());
+            return !node.admits(Kind::Null);
         }
         let never_blank = |form: &Form| matches!(&form.rule, Rule::Text(text) if derived && text.format.as_deref().is_some_and(|format| NEVER_BLANK.contains(&format)));
         !node.forms.iter().any(|form| {
@@ -100,6 +101,13 @@ impl Walk<'_> {
             Rule::Text(rule) if form.choices.is_empty() && !rule.is_constrained() => (true, true),
             Rule::Text(rule) => {
                 let Ok(text) = Cursor::new(json, 0).string() else { return Fit::No };
+                // serde takes an alias, so a check must not move on to a later variant.
+                if !self.rewriting
+                    && !listed(&text)
+                    && form.choices.iter().any(|it| it.is_called(&text))
+                {
+                    return Fit::Loose;
+                }
                 let long_enough =
                     !rule.length.is_limited() || rule.length.allows(text.chars().count());
                 let is_char = rule.length == Count { min: Some(1), max: Some(1) };
@@ -144,6 +152,10 @@ fn convert(node: &Node, kind: Kind, json: &str, levels: usize) -> Option<String>
         return whole(json).filter(|integer| takes_integers && integer != json);
     }
     let text = Cursor::new(json, 0).string().ok()?;
+    let mut choices = node.forms.iter().flat_map(|form| &form.choices);
+    if let Some(meant) = choices.find(|choice| choice.key != text && choice.is_called(&text)) {
+        return Some(meant.value.to_string());
+    }
     let text = text.trim_ascii();
     let mut cursor = Cursor::new(text, levels);
     let converted = match ["true", "false"].into_iter().find(|word| word.eq_ignore_ascii_case(text))

@@ -6,12 +6,13 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::contract::{Contract, Supplied};
+use super::survey::survey;
 use super::walk::Subject;
 use super::{Mirrored, Parameter, UnknownKeys};
 use crate::json::object;
-use crate::schema::graph::{Form, Graph, Keywords, Kind, Node, Origin, Rule};
+use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
-use crate::schema::{document, headers, order, pattern};
+use crate::schema::{defaults, document, headers, order, pattern};
 
 /// A top-level argument, as prompts and the command line list it.
 pub(crate) struct Field {
@@ -83,7 +84,10 @@ impl Signature {
         if let Some(supplied) = &enforced {
             parts.push(untaken(supplied.graph(), &slots));
         }
-        let contract = Contract::new(&document(parts.finish(), &generator), Origin::Derived)?;
+        let mut schema = document(parts.finish(), &generator);
+        defaults::vet(&mut schema, slots.iter().map(|slot| slot.parameter.describe));
+        let mut contract = Contract::new(&schema, Origin::Derived)?;
+        slots.iter().for_each(|slot| slot.survey(&mut contract.graph));
         let graph = &contract.graph;
         graph.lint(supplied.is_none())?;
 
@@ -110,7 +114,31 @@ impl Signature {
         if may_mirror {
             signature.mirrored = headers::mirrored(&signature.publish())?;
         }
+        signature.drop_unseen_aliases()?;
         Ok(signature)
+    }
+
+    /// A supplied schema and the check of a header go by the name alone, so an alias would pass
+    /// them unseen.
+    fn drop_unseen_aliases(&mut self) -> Result<(), String> {
+        let (supplied, mirrored) = (self.supplied.is_some(), &self.mirrored);
+        let is_watched =
+            |name: &String| supplied || mirrored.iter().any(|it| it.path.contains(name));
+        let aliased = self.slots.iter().filter(|slot| !slot.parameter.aliases.is_empty());
+        if let Some(name) = aliased.flat_map(|slot| &slot.parameter.name).find(|it| is_watched(it))
+        {
+            return Err(format!(
+                "an alias of `{name}` would get past the check of its `header` or `input_schema`; remove the alias"
+            ));
+        }
+        for form in self.contract.graph.nodes.iter_mut().flat_map(|node| &mut node.forms) {
+            form.choices.iter_mut().filter(|_| supplied).for_each(|choice| choice.aliases.clear());
+            if let Rule::Object(object) = &mut form.rule {
+                let watched = object.properties.iter_mut().filter(|it| is_watched(&it.name));
+                watched.for_each(|property| property.aliases.clear());
+            }
+        }
+        Ok(())
     }
 
     /// The portable input schema, or the supplied one. A listing keeps it as text, which
@@ -187,6 +215,9 @@ impl Slot {
             parts.push(part);
             return Ok(slot);
         };
+        if !parameter.aliases.is_empty() {
+            parameter.keywords.insert(ALIASES.into(), parameter.aliases.clone().into());
+        }
         let schema = narrowed(own, std::mem::take(&mut parameter.keywords));
         if let Some(default) = &parameter.default {
             let contract =
@@ -206,10 +237,21 @@ impl Slot {
                 ));
             }
         }
-        parts.required.extend(parameter.fallback().is_none().then(|| name.as_str().into()));
+        let is_required = parameter.compute.is_none() && parameter.fallback().is_none();
+        parts.required.extend(is_required.then(|| name.as_str().into()));
         parts.order.push(name.as_str().into());
         parts.properties.insert(name.clone(), schema);
-        Ok(Self { parameter, keys: vec![name], open: false, plain: false })
+        let keys = [name].into_iter().chain(parameter.aliases.clone()).collect();
+        Ok(Self { parameter, keys, open: false, plain: false })
+    }
+
+    fn survey(&self, graph: &mut Graph) {
+        let (root, Parameter { name, ask, .. }) = (graph.root, &self.parameter);
+        let Some(name) = name else {
+            return survey(graph, root, *ask, (!self.open).then_some(&self.keys));
+        };
+        let node = graph[root].properties().find(|it| it.name == *name).map(|it| it.node);
+        node.into_iter().for_each(|node| survey(graph, node, *ask, None));
     }
 
     fn flattened(
@@ -217,7 +259,12 @@ impl Slot {
         own: Value,
         generator: &SchemaGenerator,
     ) -> Result<(Self, Value), String> {
-        if let Some(keyword) = parameter.keywords.keys().find(|keyword| *keyword != "description") {
+        let keywords = parameter.keywords.keys().map(|keyword| match keyword.as_str() {
+            defaults::CONSTANT | defaults::WITHHELD => "default",
+            other => other,
+        });
+        let mut settings = keywords.chain(parameter.aliases.iter().map(|_| "alias"));
+        if let Some(keyword) = settings.find(|keyword| *keyword != "description") {
             return Err(format!(
                 "it has no key of its own for `{keyword}` to apply to; put that on one of its fields"
             ));

@@ -63,27 +63,28 @@ impl<'g> Walk<'g> {
         let ignoring = self.subject == Subject::Arguments(UnknownKeys::Ignore);
         let scanned = cursor.object(|key, cursor| {
             let kind = Kind::of(cursor.peek());
-            let shared = node.outline.as_ref().and_then(|outline| outline.property(&key));
+            let shared = node.outline.as_ref().and_then(|outline| outline.called(&key));
             let mut ahead = *cursor;
             let text = LazyCell::new(move || ahead.string().ok());
             let is_tag = LazyCell::new(|| {
                 node.objects()
-                    .filter_map(|object| object.property(&key))
+                    .filter_map(|object| object.called(&key))
                     .any(|own| graph[own.node].tag().is_some())
             });
             let blank = shared.is_some() && placeholder(cursor).is_some();
             self.spend((self.candidates.len() - first) / 8)?;
             for candidate in &mut self.candidates[first..] {
                 let Some(object) = candidate.form.object() else { continue };
-                let property = object.property(&key);
+                let property = object.called(&key);
                 candidate.required_seen +=
                     usize::from(property.is_some_and(|property| property.required));
                 match property
                     .map_or_else(|| object.other(&key), |property| Rest::Holds(property.node))
                 {
                     Rest::Holds(id) => {
-                        let right_tag =
-                            graph[id].tag().map(|tag| text.as_deref() == Some(&tag.key));
+                        let right_tag = graph[id]
+                            .tag()
+                            .map(|tag| text.as_deref().is_some_and(|text| tag.is_called(text)));
                         if property.is_some_and(|property| property.required)
                             && right_tag == Some(true)
                         {
@@ -249,8 +250,7 @@ impl<'g> Walk<'g> {
                 { cursor }.array(|cursor| {
                     walk.value(fields.next().ok_or(Stop::Mismatch)?.node, cursor, at)
                 })?;
-                let rest_have_defaults =
-                    fields.all(|field| graph[field.node].notes.contains_key("default"));
+                let rest_have_defaults = fields.all(|field| graph[field.node].has_default());
                 if rest_have_defaults { Ok(()) } else { Err(Stop::Mismatch) }
             })?;
             if fit != Fit::No {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::expected::{length, mismatch, plural};
 use super::refusal::{Path, Refusal};
+use super::scalar::placeholder;
 use super::union::Candidate;
 use super::{LEVELS, UnknownKeys};
 use crate::json::{Cursor, Malformed};
@@ -117,9 +118,39 @@ impl<'g> Walk<'g> {
             (None, _) if !self.rewriting => Err(Stop::Mismatch),
             (None, _) => {
                 let json = self.skip(cursor)?;
-                self.mismatch(Fit::No, node, json, at)
+                self.lone_item(node, json, cursor.levels_left(), at)
             }
         }
+    }
+
+    /// Rewrites a value that `node` does not take as a list of one, if that fits. Some hosts send
+    /// such a list without its brackets.
+    pub(super) fn lone_item(
+        &mut self,
+        node: &'g Node,
+        json: &str,
+        levels: usize,
+        at: &Path<'_>,
+    ) -> Step {
+        let graph = self.graph;
+        let mut item = Cursor::new(json, 0);
+        let is_item = self.subject != Subject::Result
+            && placeholder(&mut item).is_none()
+            && !item.string().is_ok_and(|text| text.trim_start().starts_with('['));
+        // A list of lists could be wrapped without end.
+        let is_flat = |list: &List| graph[list.items].any || !graph[list.items].admits(Kind::List);
+        for form in node.forms.iter().filter(|_| is_item) {
+            if matches!(&form.rule, Rule::List(list) if list.prefix.is_empty() && is_flat(list)) {
+                let (written, problems) = (self.out.len(), self.refusal.count());
+                self.container(node, form, &mut Cursor::new(&format!("[{json}]"), levels), at)?;
+                if self.refusal.count() == problems {
+                    return Ok(());
+                }
+                self.out.truncate(written);
+                self.refusal.rewind(problems);
+            }
+        }
+        self.mismatch(Fit::No, node, json, at)
     }
 
     /// Walks an array or an object as one form of `node`.
@@ -135,6 +166,11 @@ impl<'g> Walk<'g> {
             Rule::Object(object) => self.object(node, object, cursor, at)?,
             Rule::List(list) => self.list(list, cursor, at)?,
             _ => return Err(Stop::Mismatch),
+        }
+        for trial in &node.trials {
+            if !self.rewriting && form.kind == Kind::Object && self.refusal.count() == 0 {
+                trial.run(self, cursor.since(start), at)?;
+            }
         }
         if !form.choices.is_empty() {
             let (graph, json) = (self.graph, cursor.since(start));

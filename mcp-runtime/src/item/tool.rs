@@ -168,8 +168,18 @@ impl Tool {
             }
             None => (self.output.0.map(|generate| generate(self.keep_refs)), None),
         };
+        let derived =
+            output.as_ref().filter(|_| cfg!(debug_assertions) && supplied_output.is_none());
+        let audited_output = derived.and_then(|output| Supplied::new(&output.schema).ok());
         let keys_are_harmless = takes_nothing && self.read_only == Some(true);
-        Ok(ReadyTool { tool: self, signature, output, supplied_output, keys_are_harmless })
+        Ok(ReadyTool {
+            tool: self,
+            signature,
+            output,
+            supplied_output,
+            audited_output,
+            keys_are_harmless,
+        })
     }
 }
 
@@ -178,6 +188,8 @@ pub(crate) struct ReadyTool {
     signature: Signature,
     output: Option<OutputSchema>,
     supplied_output: Option<Supplied>,
+    /// The published schema, in a debug build. A custom serializer can disagree with it.
+    audited_output: Option<Supplied>,
     /// No key can be a misspelt argument, and the call changes nothing.
     keys_are_harmless: bool,
 }
@@ -211,6 +223,14 @@ impl ReadyTool {
                 "The tool ran, but its result does not fit its output schema:\n{problems}"
             )
             .into());
+        }
+        if let Some(Err(problems)) = self.audited_output.as_ref().map(|schema| schema.check(json)) {
+            tracing::warn!(
+                "The result of `{}` does not fit its output schema, so some hosts will refuse it. \
+                Give each custom serializer a `#[schemars(with = \"..\")]` that says what it writes.\n{}",
+                self.about().name,
+                crate::secrets::scrub(&problems.to_string()),
+            );
         }
         Ok(result)
     }

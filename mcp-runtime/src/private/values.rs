@@ -5,6 +5,7 @@ use std::num::NonZero;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::schema::graph::{ALIASES, MEMBER_ALIASES};
 use crate::{Arg, Argument};
 
 /// Joins runs of doc comments and included files.
@@ -48,6 +49,10 @@ impl<T: Argument + Serialize> ArgumentWithDefault for T {}
 
 pub fn arg_with_default<T: ArgumentWithDefault>(name: &str, default: T) -> Arg<T> {
     Arg::new(name).default(default)
+}
+
+pub fn arg_with_computed<T: Argument>(name: &str, compute: fn() -> T) -> Arg<T> {
+    Arg::new(name).default_with(compute)
 }
 
 #[diagnostic::on_unimplemented(
@@ -106,6 +111,42 @@ impl<T: Whole> Whole for Option<T> {
 
     fn from_literal(literal: T::Literal) -> Self {
         Some(T::from_literal(literal))
+    }
+}
+
+/// Notes the aliases of an enum's variants in its schema. It holds the enum's tag, and each name
+/// with its aliases.
+pub struct VariantAliases(
+    pub Option<&'static str>,
+    pub &'static [(&'static str, &'static [&'static str])],
+);
+
+impl schemars::transform::Transform for VariantAliases {
+    fn transform(&mut self, schema: &mut schemars::Schema) {
+        for keyword in ["oneOf", "anyOf"] {
+            let branches =
+                schema.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten();
+            branches.filter_map(|it| it.try_into().ok()).for_each(|branch| self.transform(branch));
+        }
+        for &(name, aliases) in self.1 {
+            let is_key =
+                self.0.is_none() && schema.get("required").is_some_and(|keys| keys[0] == name);
+            let holder = match self.0.or(is_key.then_some(name)) {
+                Some(key) => {
+                    schema.get_mut("properties").and_then(|it| it.get_mut(key)?.try_into().ok())
+                }
+                None => Some(&mut *schema),
+            };
+            let Some(holder) = holder else { continue };
+            let members = holder.get("enum").and_then(Value::as_array).into_iter().flatten();
+            let is_member = members.chain(holder.get("const")).any(|member| member == name);
+            if is_key {
+                holder.insert(ALIASES.into(), aliases.into());
+            } else if is_member {
+                holder.ensure_object().entry(MEMBER_ALIASES).or_insert(Value::Null)[name] =
+                    aliases.into();
+            }
+        }
     }
 }
 

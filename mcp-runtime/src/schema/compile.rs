@@ -6,10 +6,11 @@ use foldhash::HashMap;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::defaults::WITHHELD;
 use super::expand::{Alternative, Expander, TYPES, is_only};
 use super::graph::{
-    ANY, Choice, Count, Form, Graph, Id, Kind, List, Node, Object, Origin, Property, Rest, Rule,
-    Text,
+    ALIASES, ANY, Choice, Count, Form, Graph, Id, Kind, List, MEMBER_ALIASES, Node, Object, Origin,
+    Property, Rest, Rule, Text,
 };
 use super::number::{Numbers, key};
 use super::order;
@@ -60,7 +61,8 @@ impl Graph {
                 None if uses.clone().all(|used| used.node == *node) => *node,
                 None => ANY,
             };
-            properties.push(Property { name: name.clone(), node, required });
+            let aliases = uses.flat_map(|used| used.aliases.clone()).collect();
+            properties.push(Property { name: name.clone(), aliases, node, required });
         }
         let open = objects.clone().any(|object| object.others().next().is_some());
         drop(objects);
@@ -145,7 +147,16 @@ impl<'a> Compiler<'a> {
             .any(|one| one.keywords.is_empty() && one.unchecked.is_empty());
         let untagged = expansion.untagged && self.expander.origin == Origin::Derived;
         let (notes, sure) = (expansion.notes, Sure::of(&forms));
-        Node { forms: forms.into(), notes, any, untagged, definition, outline: None, sure }
+        Node {
+            forms: forms.into(),
+            notes,
+            any,
+            untagged,
+            definition,
+            outline: None,
+            sure,
+            trials: Vec::new(),
+        }
     }
 
     /// What `alternative` asks of values of the named type, unless it allows none.
@@ -170,8 +181,17 @@ impl<'a> Compiler<'a> {
             .into_iter()
             .flatten()
             .filter(|value| Kind::of(value.to_string().bytes().next()) == kind);
+        let aliases = |member: &Value| {
+            names(keywords.get(MEMBER_ALIASES).and_then(|all| all.get(member.as_str()?)))
+        };
         let mut choices: Vec<_> = of_kind
-            .map(|value| Choice { value: value.clone(), key: key(value), title: None, doc: None })
+            .map(|value| Choice {
+                value: value.clone(),
+                key: key(value),
+                aliases: aliases(value),
+                title: None,
+                doc: None,
+            })
             .collect();
         let mut doc = alternative.doc.clone();
         match &mut choices[..] {
@@ -244,8 +264,9 @@ impl<'a> Compiler<'a> {
                 self.expander.leave_unchecked("`patternProperties` beside other keys".into());
             }
         }
-        let property = |(name, schema): (&String, _)| Property {
+        let property = |(name, schema): (&String, &Value)| Property {
             name: name.clone(),
+            aliases: names(schema.get(ALIASES)),
             node: self.node(schema),
             required: false,
         };
@@ -262,7 +283,12 @@ impl<'a> Compiler<'a> {
                         Rest::Unknown => ANY,
                         Rest::Denied => self.node(&Value::Bool(false)),
                     };
-                    object.properties.push(Property { name: name.into(), node, required: true });
+                    object.properties.push(Property {
+                        name: name.into(),
+                        aliases: Vec::new(),
+                        node,
+                        required: true,
+                    });
                 }
             }
         }
@@ -274,6 +300,11 @@ impl<'a> Compiler<'a> {
             |error| self.expander.leave_unchecked(format!("the pattern `{pattern}` ({error})"));
         Regex::new(pattern).map_err(unchecked).ok()
     }
+}
+
+fn names(list: Option<&Value>) -> Vec<String> {
+    let list = list.and_then(Value::as_array).into_iter().flatten();
+    list.filter_map(Value::as_str).map(Into::into).collect()
 }
 
 /// Adds a form. Unit variants, which schemars lists apart when they have docs, become one `enum`.
@@ -313,6 +344,8 @@ fn reference(schema: &Value) -> Option<&str> {
         "readOnly",
         "writeOnly",
         "$defs",
+        ALIASES,
+        WITHHELD,
     ];
     let mut keywords =
         schema.as_object()?.iter().filter(|(keyword, _)| !notes.contains(&keyword.as_str()));

@@ -7,7 +7,7 @@ use std::iter::repeat_n;
 use serde_json::Value;
 
 use super::constraints::Constraints;
-use super::graph::{Keywords, Origin};
+use super::graph::{Keywords, MEMBER_ALIASES, Origin};
 use super::number::{Amount, key};
 use super::order;
 use crate::json::{object, one_or_many};
@@ -144,7 +144,7 @@ impl<'a> Expander<'a> {
             "type" => one_or_many(value).iter().all(|name| TYPES.iter().any(|known| name == known)),
             "required" | order::KEYWORD => all(Value::is_string),
             "enum" | "prefixItems" => value.is_array(),
-            "properties" | "patternProperties" => value.is_object(),
+            "properties" | "patternProperties" | MEMBER_ALIASES => value.is_object(),
             "items" | "additionalProperties" => value.is_object() || value.is_boolean(),
             "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
             "minLength" | "maxLength" | "minItems" | "maxItems" => value.is_u64(),

@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
 use super::portable::{explain, limit, scalar};
-use super::{Describe, document, order};
+use super::{Describe, defaults, document, order};
 use crate::json::object;
 
 pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut generator = SchemaGenerator::default();
-    let schema = order::describe(describe, &mut generator);
-    let graph = Graph::new(&document(vec![schema], &generator), Origin::Derived);
+    let mut schema = document(vec![order::describe(describe, &mut generator)], &generator);
+    defaults::vet(&mut schema, std::iter::once(describe));
+    let graph = Graph::new(&schema, Origin::Derived);
     let object = only_form(&graph[graph.root])
         .and_then(Form::object)
         .filter(|object| object.others().next().is_none());

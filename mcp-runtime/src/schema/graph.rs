@@ -7,8 +7,10 @@ use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::compile::ANY_NODE;
+use super::defaults::WITHHELD;
 use super::number::Numbers;
 use super::sure::Sure;
+use crate::arguments::Trial;
 
 /// A node's place in its graph.
 pub(crate) type Id = usize;
@@ -17,6 +19,12 @@ pub(crate) type Id = usize;
 pub(crate) const ANY: Id = Id::MAX;
 
 pub(crate) type Keywords = Map<String, Value>;
+
+/// The keyword that lists the other names of a property.
+pub(crate) const ALIASES: &str = "x-mcp-aliases";
+
+/// The keyword that maps members of an `enum` to their other names.
+pub(crate) const MEMBER_ALIASES: &str = "x-mcp-member-aliases";
 
 /// Who wrote a schema, which decides how it is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +68,8 @@ pub(crate) struct Node {
     pub outline: Option<Box<Object>>,
     /// The scalars that need no closer look.
     pub sure: Sure,
+    /// Finds the keys of an object that serde would drop, where the schema cannot show them.
+    pub trials: Vec<Trial>,
 }
 
 impl Node {
@@ -84,6 +94,15 @@ impl Node {
 
     pub(crate) fn note(&self, keyword: &str) -> Option<&Value> {
         self.notes.get(keyword).filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn has_default(&self) -> bool {
+        self.notes.contains_key("default") || self.notes.contains_key(WITHHELD)
+    }
+
+    /// Whether sending null gives another value than sending nothing.
+    pub(crate) fn null_is_not_default(&self) -> bool {
+        self.admits(Kind::Null) && self.note("default").or(self.note(WITHHELD)).is_some()
     }
 
     /// The one string that fits, if this is the tag of an enum's variant.
@@ -156,8 +175,15 @@ pub(crate) struct Choice {
     pub value: Value,
     /// A string itself, or the canonical JSON of any other value.
     pub key: String,
+    pub aliases: Vec<String>,
     pub title: Option<String>,
     pub doc: Option<String>,
+}
+
+impl Choice {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        self.key == name || self.aliases.iter().any(|alias| alias == name)
+    }
 }
 
 /// Limits on a length.
@@ -215,6 +241,18 @@ impl Object {
         self.properties.iter().find(|property| property.name == name)
     }
 
+    /// The place of the property that has `key` as its name, or else as an alias.
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
+        let all = || self.properties.iter();
+        let by_alias = || all().position(|it| it.aliases.iter().any(|alias| alias == key));
+        all().position(|property| property.name == key).or_else(by_alias)
+    }
+
+    /// The property that a client means by `key`.
+    pub(crate) fn called(&self, key: &str) -> Option<&Property> {
+        self.position(key).map(|index| &self.properties[index])
+    }
+
     /// What a key that is not a property may hold.
     pub(crate) fn other(&self, key: &str) -> Rest {
         let matching = self.patterns.iter().find(|(pattern, _)| pattern.is_match(key));
@@ -234,6 +272,8 @@ impl Object {
 #[derive(Clone)]
 pub(crate) struct Property {
     pub name: String,
+    /// Other names that are accepted, and not advertised.
+    pub aliases: Vec<String>,
     pub node: Id,
     pub required: bool,
 }

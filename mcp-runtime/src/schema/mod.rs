@@ -5,6 +5,7 @@
 
 mod compile;
 mod constraints;
+pub(crate) mod defaults;
 mod expand;
 mod finite;
 mod form;

@@ -3,7 +3,9 @@
 
 use serde_json::Value;
 
-use super::graph::{Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule};
+use super::graph::{
+    ALIASES, Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule,
+};
 use super::{order, pattern};
 use crate::json::object;
 
@@ -65,9 +67,16 @@ impl Writer<'_> {
         for text in own.into_iter().flatten().chain(hints.as_ref().and_then(Value::as_str)) {
             explain(&mut schema, text);
         }
+        if self.direction == Direction::Input && node.null_is_not_default() && !node.any {
+            explain(&mut schema, "Send null for none; leave it out for the default.");
+        }
         for (keyword, value) in &node.notes {
-            let kept = matches!(keyword.as_str(), "default" | "examples" | "deprecated")
-                || keyword.starts_with("x-");
+            let kept = match keyword.as_str() {
+                // A result's defaults tell a client nothing, and are not vetted.
+                "default" => self.direction == Direction::Input,
+                "examples" | "deprecated" => true,
+                other => other.starts_with("x-") && other != ALIASES,
+            };
             if kept && !value.is_null() {
                 schema[keyword] = value.clone();
             }

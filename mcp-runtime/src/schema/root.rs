@@ -34,7 +34,7 @@ impl Writer<'_> {
             .collect();
         let mut schema = object! {"type": "object"};
         let mut unexplained = false;
-        for Property { name, node, required } in &outline.properties {
+        for Property { name, node, required, .. } in &outline.properties {
             let mut property =
                 if is_tag(name) { self.tag(root, name, *node) } else { self.shared(root, name) };
             let needed = |object: &Object| object.property(name).is_some_and(|used| used.required);
@@ -142,7 +142,7 @@ fn condition(
 impl Object {
     /// Its keys in brief, as `{op: "add", n, note?}`.
     pub(crate) fn keys(&self, graph: &Graph) -> String {
-        let key = |Property { name, node, required }: &Property| match graph[*node].tag() {
+        let key = |Property { name, node, required, .. }: &Property| match graph[*node].tag() {
             Some(tag) => format!("{name}: {}", tag.value),
             None if *required => name.clone(),
             None => format!("{name}?"),

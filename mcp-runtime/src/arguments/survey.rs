@@ -1,0 +1,91 @@
+//! Learns at start-up what a type's schema does not say: its aliases, and where it may drop keys.
+
+use super::probe::{Answer, Ask, Probe, Question, identity};
+use super::trial::{Trial, may_drop_keys};
+use crate::schema::graph::{ANY, Form, Graph, Id, Kind, Object, Rule};
+
+/// Adds to the graph what the type at `start` tells of itself and of the types inside it.
+/// `known` holds the keys of a flattened parameter, unless it also takes all others.
+pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[String]>) {
+    let mut seen = vec![false; graph.nodes.len()];
+    let mut pending = vec![(start, Vec::<String>::new())];
+    while let Some((id, path)) = pending.pop() {
+        if id == ANY || std::mem::replace(&mut seen[id], true) {
+            continue;
+        }
+        // The root also holds the keys of the other parameters.
+        let only = known.filter(|_| id == start);
+        let has_names = |form: &Form| form.kind == Kind::Object || !form.choices.is_empty();
+        let answer = graph[id]
+            .forms
+            .iter()
+            .any(has_names)
+            .then(|| ask(Probe { path: &path, question: Question::Names }).err());
+        let mut tag = None;
+        let (is_copied, flattens) = match answer.flatten() {
+            Some(Answer::Names(names)) => {
+                let identities =
+                    names.iter().filter_map(|name| Some((identity(ask, &path, name)?, *name)));
+                add_aliases(&mut graph.nodes[id].forms, &identities.collect::<Vec<_>>());
+                // Of the types that list their fields, only an enum with `tag` and `content` copies.
+                let is_tag = |name: &&str| {
+                    graph[id].objects().all(|it| {
+                        it.property(name).is_some_and(|it| graph[it.node].tag().is_some())
+                    })
+                };
+                tag = names
+                    .first()
+                    .copied()
+                    .filter(|name| names.len() == 2 && graph[id].outline.is_some() && is_tag(name));
+                (tag.is_some(), false)
+            }
+            Some(Answer::Copies { flattens }) => (true, flattens),
+            _ => (false, false),
+        };
+        let is_map = flattens && graph[id].properties().next().is_none();
+        // `#[data]` shows a flattened `Option` as a choice between forms.
+        if is_copied && !is_map && (flattens && graph[id].untagged || may_drop_keys(graph, id)) {
+            let (path, only) = (path.clone(), only.map(<[_]>::to_vec));
+            graph.nodes[id].trials.push(Trial { ask, node: id, path, only, tag });
+        }
+        let below = |key: &str| path.iter().cloned().chain([key.into()]).collect();
+        for form in graph[id].forms.iter().filter(|_| flattens || !is_copied) {
+            match &form.rule {
+                Rule::List(list) if list.prefix.is_empty() => {
+                    pending.push((list.items, path.clone()))
+                }
+                Rule::Object(object) => {
+                    let own = object
+                        .properties
+                        .iter()
+                        .filter(|it| only.is_none_or(|own| own.contains(&it.name)));
+                    pending.extend(own.map(|property| (property.node, below(&property.name))));
+                    pending.extend(object.others().map(|id| (id, below("0"))));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Names of one identity are one field or variant. The schema has one of them, and the rest are aliases.
+fn add_aliases(forms: &mut [Form], names: &[(u64, &str)]) {
+    let mut listed: Vec<(&String, &mut Vec<String>)> = Vec::new();
+    for Form { choices, rule, .. } in forms {
+        listed.extend(choices.iter_mut().map(|choice| (&choice.key, &mut choice.aliases)));
+        if let Rule::Object(Object { properties, .. }) = rule {
+            listed.extend(properties.iter_mut().map(|it| (&it.name, &mut it.aliases)));
+        }
+    }
+    for group in names.chunk_by(|a, b| a.0 == b.0) {
+        let mut owners: Vec<_> =
+            listed.iter_mut().filter(|(own, _)| group.iter().any(|it| it.1 == *own)).collect();
+        // A hand-written `Deserialize` may give all of its names one identity.
+        if owners.iter().any(|owner| owner.0 != owners[0].0) {
+            continue;
+        }
+        for (own, aliases) in &mut owners {
+            aliases.extend(group.iter().map(|it| it.1.to_owned()).filter(|name| name != *own));
+        }
+    }
+}
