@@ -154,6 +154,9 @@ fn a_lone_item_that_fits_is_a_list_of_one() {
     assert!(read::<(u8,)>("1").is_err());
     let mut pairs = serve(crate::harness::taking(Arg::<Vec<u8>>::new("v").min_items(2)));
     assert!(pairs.call(r#"{"v":1}"#).is_err());
+    let untyped = json!({"type": "object", "properties": {"v": {"minimum": 5}}});
+    let mut server = serve(echo_flattened::<serde_json::Value>().input_schema(untyped));
+    assert!(server.call(r#"{"v":1}"#).is_err());
 }
 
 #[test]

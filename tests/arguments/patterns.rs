@@ -49,7 +49,7 @@ fn a_supplied_schema_has_only_its_patterns_changed() {
     let listing = server.listing();
     assert_eq!([&listing["inputSchema"], &listing["outputSchema"]], [&shown; 2]);
     assert!(server.call(r#"{"any_case":{"X":1},"never":"y"}"#).is_ok());
-    for wrong in [r#"{"any_case":{"y":1}}"#, r#"{"never":"X"}"#, r#"{"keys":{"x-":"[a"}}"#] {
+    for wrong in [r#"{"any_case":{"y":1}}"#, r#"{"never":"X"}"#, r#"{"keys":{"x-":"a"}}"#] {
         server.refusal(wrong);
     }
 }

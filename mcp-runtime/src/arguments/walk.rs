@@ -134,7 +134,9 @@ impl<'g> Walk<'g> {
     ) -> Step {
         let graph = self.graph;
         let mut item = Cursor::new(json, 0);
+        // A value of a type that the node takes has broken a limit, which brackets must not hide.
         let is_item = self.subject != Subject::Result
+            && !node.admits(Kind::of(item.peek()))
             && placeholder(&mut item).is_none()
             && !item.string().is_ok_and(|text| text.trim_start().starts_with('['));
         // A list of lists could be wrapped without end.
