@@ -6,8 +6,7 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use crate::dispatch::{Failure, Kind};
-use crate::json::object;
+use crate::dispatch::Failure;
 use crate::{Context, Inject, Result};
 
 /// Who is calling, as their credentials prove. A handler takes it as `&Caller`.
@@ -158,10 +157,7 @@ impl Access {
         if self.scopes.iter().all(|scope| caller.is_some_and(|caller| caller.has_scope(scope))) {
             return Ok(());
         }
-        let message =
-            format!("This needs credentials with these scopes: {}.", self.scopes.join(", "));
-        Err(Failure::new(Kind::InsufficientScope, message)
-            .with_data(object! {"requiredScopes": self.scopes}))
+        Err(Failure::insufficient_scope(&self.scopes))
     }
 
     pub(crate) fn admits(&self, caller: Option<&Caller>) -> bool {

@@ -1,79 +1,102 @@
 //! Starts a request on the thread that read it, and moves it to the runtime only once it has
-//! waited and been woken.
+//! waited and been woken. To spawn it at once would rouse a worker just to find it pending.
 //!
-//! To spawn it as soon as it is pending would rouse a worker just to find it pending still.
+//! The author's code sees no difference from being spawned: an async handler is polled within the
+//! runtime and its budget, and a plain one runs outside both.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
 use tokio::runtime::Handle;
 
 use crate::dispatch::{Reply, Running};
-use crate::sync::{BoxFuture, lock, poll_once, with_blocking};
+use crate::sync::{lock, poll_once};
 
-pub(crate) enum Started {
-    Finished(Option<Reply>),
-    Waiting(Waiting),
-}
-
-pub(crate) fn start(mut running: Running, may_block: bool, runtime: &Handle) -> Started {
-    // Most requests end here, and so need no waker.
-    if let Poll::Ready(reply) = with_blocking(may_block, || poll_once(&mut running)) {
-        return Started::Finished(reply);
+/// Gives the reply, and `deliver` back, if the request finishes on this thread. Otherwise the
+/// runtime calls `deliver` later. Blocking work goes to the pool unless this thread `may_block`.
+pub(crate) fn start<D: FnOnce(Option<Reply>) + Send + 'static>(
+    mut running: Running,
+    mut deliver: D,
+    may_block: bool,
+    runtime: &Handle,
+) -> Option<(Option<Reply>, D)> {
+    if let Some(context) = running.context.as_ref().filter(|_| may_block && running.is_plain) {
+        context.allow_blocking();
+        if let Poll::Ready(reply) = poll_once(&mut running) {
+            return Some((reply, deliver));
+        }
     }
+    let context = running.context.clone().filter(|_| may_block);
     let dormant = Arc::new(Dormant { runtime: runtime.clone(), state: Mutex::new(State::Polling) });
-    match running.as_mut().poll(&mut Context::from_waker(&Waker::from(dormant.clone()))) {
-        Poll::Ready(reply) => Started::Finished(reply),
-        Poll::Pending => Started::Waiting(Waiting { running, dormant }),
+    let waker = Waker::from(dormant.clone());
+    loop {
+        let mut poll = |_: &mut Context<'_>| {
+            Poll::Ready(Pin::new(&mut running).poll(&mut Context::from_waker(&waker)))
+        };
+        // Without tokio's budget, a handler that only awaits what is ready would never yield.
+        let mut poll = || runtime.block_on(poll_fn(&mut poll));
+        let (progress, work) = match &context {
+            Some(context) => context.offering(poll),
+            None => (poll(), None),
+        };
+        if let Poll::Ready(reply) = progress {
+            // A call that has become a task goes on after its reply, and may have left work.
+            context.zip(work).into_iter().for_each(|(context, work)| context.send_to_pool(work));
+            return Some((reply, deliver));
+        }
+        dormant.keep(running, deliver);
+        let mut reclaimed = None;
+        work?(&mut || reclaimed = dormant.reclaim());
+        (running, deliver) = reclaimed?;
+        // The work's own wake-up is answered by the next poll.
+        *lock(&dormant.state) = State::Polling;
     }
 }
 
-#[must_use = "dropping it cancels the request"]
-pub(crate) struct Waiting {
-    running: Running,
-    dormant: Arc<Dormant>,
-}
-
-impl Waiting {
-    /// Has the runtime finish the request with `rest`, which must begin by awaiting it.
-    pub(crate) fn continue_with<F: Future<Output = ()> + Send + 'static>(
-        self,
-        rest: impl FnOnce(Running) -> F,
-    ) {
-        self.dormant.keep(Box::pin(rest(self.running)));
-    }
-}
-
-/// Work that lives in its own waker, which its request's context holds. Only a wake breaks that
-/// cycle, so a transport that stops must cancel its requests.
-struct Dormant {
+/// A request that lives in its own waker, which its context holds. Only a wake breaks that cycle, so
+/// a transport that stops must cancel its requests.
+struct Dormant<D> {
     runtime: Handle,
-    state: Mutex<State>,
+    state: Mutex<State<D>>,
 }
 
-enum State {
+enum State<D> {
     Polling,
-    Kept(BoxFuture<()>),
+    Kept(Running, D),
     Woken,
 }
 
-impl Dormant {
-    fn keep(&self, work: BoxFuture<()>) {
+impl<D: FnOnce(Option<Reply>) + Send + 'static> Dormant<D> {
+    fn keep(&self, running: Running, deliver: D) {
         let mut state = lock(&self.state);
         if let State::Polling = *state {
-            *state = State::Kept(work);
+            *state = State::Kept(running, deliver);
         } else {
             drop(state);
-            self.runtime.spawn(work);
+            self.spawn(running, deliver);
         }
+    }
+
+    /// Takes the request back, unless a wake has moved it to the runtime.
+    fn reclaim(&self) -> Option<(Running, D)> {
+        match std::mem::replace(&mut *lock(&self.state), State::Woken) {
+            State::Kept(running, deliver) => Some((running, deliver)),
+            State::Polling | State::Woken => None,
+        }
+    }
+
+    fn spawn(&self, running: Running, deliver: D) {
+        self.runtime
+            .spawn(Box::pin(async { deliver(running.await) }) as crate::sync::BoxFuture<()>);
     }
 }
 
-impl Wake for Dormant {
+impl<D: FnOnce(Option<Reply>) + Send + 'static> Wake for Dormant<D> {
     fn wake(self: Arc<Self>) {
-        let before = std::mem::replace(&mut *lock(&self.state), State::Woken);
-        if let State::Kept(work) = before {
-            self.runtime.spawn(work);
+        if let Some((running, deliver)) = self.reclaim() {
+            self.spawn(running, deliver);
         }
     }
 }

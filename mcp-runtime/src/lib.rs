@@ -91,6 +91,7 @@ pub mod testing;
 #[cfg(any(feature = "auth", feature = "redis"))]
 mod tls;
 mod uri;
+mod watchdog;
 mod wind_down;
 mod wire;
 

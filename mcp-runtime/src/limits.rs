@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// Beyond this, serde_json stops decoding to protect the stack.
+pub(crate) const MOST_NESTING: usize = 128;
+
 /// The TypeScript clients hold 10 MiB, which must also take the start of the next message.
 pub(crate) const STDIO_REPLY_SIZE: usize = (10 << 20) - (128 << 10);
 
@@ -68,8 +71,7 @@ impl Limits {
         let ranges = [
             ("message_size", self.message_size, 256..=isize::MAX as usize),
             ("reply_size", self.reply_size.unwrap_or(usize::MAX), 4096..=usize::MAX),
-            // Beyond 128, serde_json stops decoding to protect the stack.
-            ("nesting", self.nesting, 8..=128),
+            ("nesting", self.nesting, 8..=MOST_NESTING),
             ("requests_in_flight", self.requests_in_flight, 1..=1 << 24),
             ("streams", self.streams, 0..=1 << 24),
             #[cfg(feature = "tasks")]

@@ -11,6 +11,7 @@ use crate::revision::{Feature, Object};
 use crate::seal::Sealer;
 use crate::slots::Slots;
 use crate::sync::BoxFuture;
+use crate::watchdog::Watchdog;
 use crate::wind_down::{Owner, Serving};
 use crate::{Cache, Handle, Handlers, Icon, Limits, Revision, SetupError};
 
@@ -246,6 +247,7 @@ impl Server {
             timeout: self.timeout,
             handle: self.handle,
             can_change,
+            watchdog: Watchdog::default(),
             runtime: tokio::runtime::Handle::current(),
         };
         let serving =
@@ -287,6 +289,7 @@ pub(crate) struct Core {
     pub(crate) can_change: bool,
     /// For what a handler's own threads need to have done later.
     pub(crate) runtime: tokio::runtime::Handle,
+    watchdog: Watchdog,
     pub(crate) sealer: Sealer,
     pub(crate) handler_slots: Slots,
     pub(crate) stream_slots: Slots,
@@ -300,6 +303,11 @@ impl Core {
     pub(crate) async fn handlers_finished(&self) {
         let all = u32::try_from(self.limits.requests_in_flight).expect("its range is checked");
         drop(self.handler_slots.acquire_many(all).await);
+    }
+
+    /// Says that async code of the author's is about to run.
+    pub(crate) fn rouse_watchdog(&self) {
+        self.watchdog.rouse(&self.runtime, &self.handler_slots, self.limits.requests_in_flight);
     }
 
     pub(crate) fn has_running_handlers(&self) -> bool {

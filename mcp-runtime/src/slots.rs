@@ -58,9 +58,9 @@ impl Slots {
 
 /// For waiting until slots are free.
 impl Deref for Slots {
-    type Target = Semaphore;
+    type Target = Arc<Semaphore>;
 
-    fn deref(&self) -> &Semaphore {
+    fn deref(&self) -> &Arc<Semaphore> {
         &self.free
     }
 }

@@ -1,7 +1,6 @@
 //! Small tools for running handlers' futures, and for letting plain functions block.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -48,31 +47,6 @@ pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<
         ready => ready,
     })
     .await
-}
-
-thread_local! {
-    static MAY_BLOCK: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs `work`, which must not unwind, saying whether this thread can afford to block during it.
-pub(crate) fn with_blocking<R>(allowed: bool, work: impl FnOnce() -> R) -> R {
-    let before = MAY_BLOCK.replace(allowed);
-    let result = work();
-    MAY_BLOCK.set(before);
-    result
-}
-
-/// Whether this thread can afford to block.
-pub(crate) fn can_block() -> bool {
-    MAY_BLOCK.get()
-}
-
-/// Awaits a future, with its first poll on the blocking pool.
-pub(crate) async fn on_pool<T: Send + 'static>(mut future: BoxFuture<T>) -> T {
-    match run_on_pool(move || (poll_once(&mut future), future)).await {
-        (Poll::Ready(output), _) => output,
-        (Poll::Pending, future) => future.await,
-    }
 }
 
 /// Does work that may block on the blocking pool.

@@ -73,7 +73,8 @@ fn a_batch_that_lacks_a_scope_is_refused_before_any_of_it_runs() {
     let both = peer.post(json!([audit, call(2, "pay")])).send();
     assert!(both.challenge().contains(r#"scope="books:read books:write""#));
     let listen = message(1, "subscriptions/listen", json!({"notifications": {}}));
-    peer.post(json!([listen])).send().fails(400, "cannot hold");
+    let refusal = &peer.post(json!([listen])).send().reply()[0]["error"]["message"];
+    assert!(refusal.as_str().unwrap().contains("cannot hold"));
     let replies = peer.post(json!([call(1, "count")])).send().reply();
     assert_eq!(replies[0]["result"]["content"][0]["text"], "1");
 }

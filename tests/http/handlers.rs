@@ -1,4 +1,4 @@
-//! Handlers may do over HTTP all that they may do on stdio.
+//! What is particular to handlers over HTTP. `tests/handlers` has what holds everywhere.
 
 use std::sync::Barrier;
 use std::time::Duration;
@@ -9,32 +9,6 @@ use serde_json::json;
 
 use crate::fixture::{ERAS, Served};
 use crate::support::MODERN;
-
-/// Wait on the runtime, which panics on one of its own threads.
-#[tool]
-fn waits_on_the_runtime() -> Result<u8> {
-    let task = tokio::spawn(async { 7 });
-    let _ = *tokio::sync::Mutex::new(0).blocking_lock();
-    Ok(tokio::runtime::Handle::current().block_on(task)?)
-}
-
-/// Block in place, which panics on a runtime with one thread.
-#[tool]
-async fn blocks_in_place() -> u8 {
-    let before = tokio::task::block_in_place(|| 3);
-    tokio::time::sleep(Duration::from_millis(1)).await;
-    before + tokio::task::block_in_place(|| 4)
-}
-
-#[test]
-fn handlers_can_block_in_tokios_own_ways() {
-    let served = Served::with(|server| server.with(group![waits_on_the_runtime, blocks_in_place]));
-    for (era, tool) in
-        ERAS.into_iter().flat_map(|era| [(era, "waits_on_the_runtime"), (era, "blocks_in_place")])
-    {
-        assert_eq!(served.peer(era).call(tool, json!({})).send().text(), "7");
-    }
-}
 
 /// No call can finish until all have started.
 #[test]
@@ -83,10 +57,10 @@ fn tenant(ctx: &Context) -> String {
 /// The map that held one request's headers goes on to its response, and to the next request.
 #[test]
 fn headers_stay_with_their_own_request() {
-    let served = Served::with(|server| server.with(group![tenant, blocks_in_place]));
+    let served = Served::with(|server| server.with(group![tenant]));
     for peer in ERAS.map(|era| served.peer(era)) {
         let call = |tool| peer.call(tool, json!({}));
-        let mut first = call("blocks_in_place").with("x-tenant", "first").send();
+        let mut first = peer.call("echo", json!({"text": "7"})).with("x-tenant", "first").send();
         assert_eq!((first.text(), first.header("x-tenant")), ("7".into(), None));
         let mut second = first.connection.submit(&call("tenant")).response();
         assert_eq!(second.text(), "none");

@@ -1,6 +1,7 @@
 //! A handler's view of the request that it is serving.
 
 mod client;
+mod offload;
 mod question;
 mod report;
 mod rounds;
@@ -47,6 +48,7 @@ struct Shared {
     /// Whether the author's code has looked at who is calling.
     personal: AtomicBool,
     has_rounds: AtomicBool,
+    may_block: AtomicBool,
     conclusion: Notify,
     exchange: Mutex<Exchange>,
     /// Made on first use, since most handlers ask nothing.
@@ -61,6 +63,7 @@ struct Exchange {
     is_awaited: bool,
     /// Wakes whatever polls the handler.
     driver: Option<Waker>,
+    offer: offload::Offer,
     progress: report::Progress,
     /// Requests to the client that are unanswered, and when one last ended.
     open_questions: usize,
@@ -133,6 +136,7 @@ impl Context {
             cancelled: AtomicBool::new(false),
             personal: AtomicBool::new(false),
             has_rounds: AtomicBool::new(false),
+            may_block: AtomicBool::new(false),
             conclusion: Notify::new(),
             exchange: Mutex::default(),
             rounds: LazyLock::default(),

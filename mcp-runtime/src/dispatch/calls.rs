@@ -1,24 +1,46 @@
 //! `tools/call`, `resources/read` and `prompts/get`: finds the item, and turns its output into a reply.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::invocation::{Subject, not_found, wrong_kind};
 use super::reply::{Body, Failure, Kind, Outcome};
 use super::running::Job;
-use super::{Dispatched, Request};
+use super::{Channel, Dispatched, Incoming, Request};
 use crate::catalog::Shelf;
 use crate::error::excerpt;
-use crate::item::{Ready, ReadyResource};
+use crate::item::{Ready, ReadyResource, ReadyTool};
 use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult, uri};
+
+/// A tool that the caller may use, and its arguments.
+pub(crate) type Decoded = (Arc<ReadyTool>, Arguments);
+
+impl Channel {
+    /// Parses a message, and in the same pass decodes the arguments of a call that is allowed. That
+    /// runs the author's code, so the thread must be one that can be held up.
+    pub(crate) fn parse_and_decode<'a>(
+        &self,
+        bytes: &'a [u8],
+    ) -> (Result<Incoming<'a>, Failure>, Option<Decoded>) {
+        let mut decoded = None;
+        let incoming = Incoming::parse_with(bytes, &self.core.limits, &mut |name, cursor| {
+            let tool = self.core.handle.catalog().tools.get(name);
+            decoded =
+                tool.filter(|tool| tool.about().access.admits(self.caller())).and_then(|tool| {
+                    // A `Deserialize` that panics does so again in the handler, where that is reported.
+                    let read =
+                        catch_unwind(AssertUnwindSafe(|| tool.signature().read_in_place(cursor)));
+                    Some((tool, read.ok()??))
+                });
+            decoded.is_some()
+        });
+        (incoming, decoded)
+    }
+}
 
 pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure> {
     let (core, caller) = (&request.channel.core, request.channel.caller());
-    let (tool, decoded) = match request
-        .params
-        .decoded
-        .take()
-        .filter(|(tool, _)| tool.about().access.admits(caller))
-    {
+    let (tool, decoded) = match request.decoded.take() {
         Some((tool, arguments)) => (tool, Some(arguments)),
         None => (find("tool", &core.handle.catalog().tools, request.name()?, caller)?, None),
     };

@@ -1,16 +1,12 @@
 //! Reads a JSON-RPC message in one pass, borrowing from its text.
 
 use std::borrow::Cow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::reply::Failure;
-use crate::Arguments;
-use crate::item::{Ready, ReadyTool};
+use crate::Limits;
 use crate::json::{self, Cursor, Malformed};
-use crate::server::Core;
 
 /// The keys that the protocol reserves in `_meta`.
 pub(crate) mod meta_keys {
@@ -21,6 +17,9 @@ pub(crate) mod meta_keys {
     pub(crate) const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
     pub(crate) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 }
+
+/// Given a tool's name and a cursor at its arguments, it may read them, and says whether it did.
+pub(crate) type Decoder<'d> = &'d mut dyn FnMut(&str, &mut Cursor<'_>) -> bool;
 
 #[expect(
     clippy::large_enum_variant,
@@ -51,8 +50,6 @@ pub(crate) struct Params<'a> {
     pub(crate) arguments: Option<&'a str>,
     /// Arguments that were not yet known to be some tool's. Their syntax is still to be checked.
     skipped: Option<Cursor<'a>>,
-    /// A tool's arguments, if they were well-formed enough to decode where they stood.
-    pub(crate) decoded: Option<(Arc<ReadyTool>, Arguments)>,
     pub(crate) meta: Meta<'a>,
     pub(crate) cursor: Option<&'a str>,
     pub(crate) request_state: Option<&'a str>,
@@ -78,14 +75,22 @@ impl From<Malformed> for Failure {
 }
 
 impl<'a> Incoming<'a> {
-    pub(crate) fn parse(bytes: &'a [u8], core: &Core) -> Result<Self, Failure> {
+    pub(crate) fn parse(bytes: &'a [u8], limits: &Limits) -> Result<Self, Failure> {
+        Self::parse_with(bytes, limits, &mut |_, _| false)
+    }
+
+    /// Offers a tool's arguments to `decode` where they stand, which spares a second pass over them.
+    pub(crate) fn parse_with(
+        bytes: &'a [u8],
+        limits: &Limits,
+        decode: Decoder<'_>,
+    ) -> Result<Self, Failure> {
         let text = simdutf8::basic::from_utf8(bytes)
             .map_err(|_| Failure::unparsable("The message is not UTF-8."))?;
-        let mut cursor =
-            Cursor::new(text.strip_prefix('\u{feff}').unwrap_or(text), core.limits.nesting);
+        let mut cursor = Cursor::new(text.strip_prefix('\u{feff}').unwrap_or(text), limits.nesting);
         let incoming = match cursor.peek() {
-            Some(b'{') => Self::One(Envelope::read(&mut cursor, core)?),
-            Some(b'[') => Self::Batch(read_batch(&mut cursor, core.limits.requests_in_flight)?),
+            Some(b'{') => Self::One(Envelope::read(&mut cursor, decode)?),
+            Some(b'[') => Self::Batch(read_batch(&mut cursor, limits.requests_in_flight)?),
             _ => {
                 return Err(cursor.raw().map_or_else(Failure::from, |_| {
                     Failure::invalid_request("A message is a JSON object.")
@@ -121,18 +126,11 @@ impl<'a> Envelope<'a> {
             )
     }
 
-    /// False if this calls a tool that sees nothing of the request but its arguments.
-    #[cfg(feature = "http")]
-    pub(crate) fn handler_sees_the_request(&self, core: &Core) -> bool {
-        self.params.decoded.as_ref().is_none_or(|(tool, _)| tool.sees_the_request(core))
+    pub(crate) fn calls_a_tool(&self) -> bool {
+        self.method.as_deref() == Some("tools/call")
     }
 
-    /// The server, if this is known to call one of its tools.
-    fn callee<'c>(&self, core: &'c Core) -> Option<&'c Core> {
-        Some(core).filter(|_| self.method.as_deref() == Some("tools/call"))
-    }
-
-    fn read(cursor: &mut Cursor<'a>, core: &Core) -> Result<Self, Failure> {
+    fn read(cursor: &mut Cursor<'a>, decode: Decoder<'_>) -> Result<Self, Failure> {
         let mut envelope = Self::default();
         let mut version = None;
         known_members(
@@ -143,7 +141,10 @@ impl<'a> Envelope<'a> {
                     "jsonrpc" => version = string(cursor)?,
                     "id" => envelope.id = Some(cursor.raw()?),
                     "method" => envelope.method = string(cursor)?,
-                    "params" => envelope.params.read(cursor, envelope.callee(core))?,
+                    "params" => {
+                        let decode = envelope.calls_a_tool().then_some(&mut *decode as Decoder<'_>);
+                        envelope.params.read(cursor, decode)?;
+                    }
                     "result" => envelope.result = Some(cursor.raw()?),
                     _ => envelope.error = Some(cursor.raw()?),
                 }
@@ -151,7 +152,8 @@ impl<'a> Envelope<'a> {
             },
         )?;
         if let Some(mut arguments) = envelope.params.skipped.take() {
-            envelope.params.check_and_decode(&mut arguments, envelope.callee(core))?;
+            let decode = envelope.calls_a_tool().then_some(decode);
+            envelope.params.check_arguments(&mut arguments, decode)?;
         }
         let is_response = envelope.result.is_some() || envelope.error.is_some();
         if version.as_deref() != Some("2.0") {
@@ -169,7 +171,11 @@ impl<'a> Envelope<'a> {
 }
 
 impl<'a> Params<'a> {
-    fn read(&mut self, cursor: &mut Cursor<'a>, callee: Option<&Core>) -> Result<(), Failure> {
+    fn read(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        mut decode: Option<Decoder<'_>>,
+    ) -> Result<(), Failure> {
         let start = *cursor;
         if cursor.peek() != Some(b'{') {
             return match cursor.raw()? {
@@ -183,7 +189,7 @@ impl<'a> Params<'a> {
             match key {
                 "name" => self.name = string(cursor)?,
                 "uri" => self.uri = string(cursor)?,
-                "arguments" => self.read_arguments(cursor, callee)?,
+                "arguments" => self.read_arguments(cursor, decode.take())?,
                 "_meta" => self.meta.read(cursor)?,
                 "cursor" => self.cursor = unless_null(cursor.raw()?),
                 "requestState" => self.request_state = unless_null(cursor.raw()?),
@@ -198,11 +204,11 @@ impl<'a> Params<'a> {
     fn read_arguments(
         &mut self,
         cursor: &mut Cursor<'a>,
-        callee: Option<&Core>,
+        decode: Option<Decoder<'_>>,
     ) -> Result<(), Malformed> {
         let start = *cursor;
-        if callee.is_some() && self.name.is_some() {
-            self.check_and_decode(cursor, callee)?;
+        if decode.is_some() && self.name.is_some() {
+            self.check_arguments(cursor, decode)?;
         } else {
             cursor.skip()?;
             self.skipped = Some(start);
@@ -211,24 +217,14 @@ impl<'a> Params<'a> {
         Ok(())
     }
 
-    /// Checks the syntax of the arguments, and decodes them too if they suit their tool.
-    fn check_and_decode(
-        &mut self,
+    /// Checks the syntax of the arguments, unless `decode` reads them.
+    fn check_arguments(
+        &self,
         cursor: &mut Cursor<'a>,
-        callee: Option<&Core>,
+        decode: Option<Decoder<'_>>,
     ) -> Result<(), Malformed> {
         let start = *cursor;
-        let tool = callee
-            .zip(self.name.as_deref())
-            .and_then(|(core, name)| core.handle.catalog().tools.get(name));
-        // An author's `Deserialize` that panics will do so again on the slow path, which reports it.
-        self.decoded = tool.and_then(|tool| {
-            let arguments =
-                catch_unwind(AssertUnwindSafe(|| tool.signature().read_in_place(cursor)))
-                    .ok()??;
-            Some((tool, arguments))
-        });
-        if self.decoded.is_none() {
+        if !decode.zip(self.name.as_deref()).is_some_and(|(decode, name)| decode(name, cursor)) {
             *cursor = start;
             cursor.raw()?;
         }

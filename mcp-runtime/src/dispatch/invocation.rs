@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use tokio::task::unconstrained;
 
 use super::reply::{Failure, Kind};
 use super::running::Slot;
@@ -11,7 +12,8 @@ use crate::arguments::UnknownKeys;
 use crate::error::{excerpt, log_failure};
 use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::json::object;
-use crate::sync::{can_block, on_pool, race};
+use crate::server::Core;
+use crate::sync::race;
 use crate::{Arguments, Call, CallKind, Caller, Context, Error, Output, Result, Revision, json};
 
 /// What a request calls, reads or gets.
@@ -62,6 +64,17 @@ impl Subject {
             Self::Listing(ready) => &ready.resource.uri,
             _ => &self.item().about().name,
         }
+    }
+
+    /// See `Running::is_plain`.
+    pub(super) fn is_plain(&self, core: &Core) -> bool {
+        #[cfg(feature = "tasks")]
+        if matches!(self, Self::Tool(ready) if ready.tool.task.is_some()) {
+            return false;
+        }
+        let about = self.item().about();
+        let is_wrapped = !core.middleware.is_empty() || !about.middleware.is_empty();
+        self.blocks() && !is_wrapped && about.timeout.or(core.timeout).is_none()
     }
 
     fn blocks(&self) -> bool {
@@ -116,7 +129,7 @@ impl Invocation {
     /// Becomes a task, unless the arguments are invalid: the call itself can say that.
     #[cfg(feature = "tasks")]
     pub(crate) async fn start_task(&mut self) -> Result<()> {
-        self.decoded = Some(self.take_arguments()?);
+        self.decode().await?;
         self.context.start_task().await;
         Ok(())
     }
@@ -125,18 +138,34 @@ impl Invocation {
         match self.subject.item().about().timeout.or(self.context.channel().core.timeout) {
             // The rare cases are boxed, so that every call does not carry their size.
             Some(limit) => Box::pin(self.run_within(limit)).await,
-            None if self.subject.blocks() && !can_block() => {
-                on_pool(Box::pin(self.call_handler())).await
-            }
-            None => self.call_handler().await,
+            None if self.context.may_block() => self.call_handler().await,
+            None => self.run_apart().await,
         }
     }
 
+    /// Keeps all that may block out of the request's own future.
+    async fn run_apart(mut self) -> Result<Output> {
+        if self.subject.blocks() {
+            return self.context.clone().offload(Box::pin(self.call_handler())).await;
+        }
+        self.decode().await?;
+        self.call_handler().await
+    }
+
+    /// A type's own `Deserialize`, or a pattern, may take any time.
+    async fn decode(&mut self) -> Result<()> {
+        if self.decoded.is_none() {
+            let (subject, context, _slot) =
+                (self.subject.clone(), self.context.clone(), self._slot.clone());
+            let copy = Self { subject, context, decoded: None, _slot };
+            self.decoded =
+                Some(self.context.offload(Box::pin(async move { copy.read_arguments() })).await?);
+        }
+        Ok(())
+    }
+
     async fn run_within(self, limit: Duration) -> Result<Output> {
-        let (context, blocks) = (self.context.clone(), self.subject.blocks());
-        let work = Box::pin(self.call_handler());
-        // In place, a plain handler would block the thread that has to notice the time.
-        let work = async { if blocks { on_pool(work).await } else { work.await } };
+        let context = self.context.clone();
         let overrun = async {
             context.overrun(limit).await;
             Err(format!(
@@ -144,17 +173,18 @@ impl Invocation {
             )
             .into())
         };
-        race(work, overrun).await
+        // A handler that has spent tokio's whole budget must not starve its own timer.
+        race(self.run_apart(), unconstrained(overrun)).await
     }
 
     async fn call_handler(mut self) -> Result<Output> {
+        let arguments = match self.subject {
+            Subject::Completion(_) | Subject::Listing(_) => Arguments::default(),
+            _ => self.decoded.take().map_or_else(|| self.read_arguments(), Ok)?,
+        };
         if self.context.is_cancelled() {
             return Err("The request was cancelled before it started.".into());
         }
-        let arguments = match self.subject {
-            Subject::Completion(_) | Subject::Listing(_) => Arguments::default(),
-            _ => self.take_arguments()?,
-        };
         let context = self.context.clone();
         match &self.subject {
             Subject::Tool(ready) => {
@@ -177,10 +207,6 @@ impl Invocation {
                 lister.call((), context).await.map(Output::Listing)
             }
         }
-    }
-
-    fn take_arguments(&mut self) -> Result<Arguments> {
-        self.decoded.take().map_or_else(|| self.read_arguments(), Ok)
     }
 
     fn read_arguments(&self) -> Result<Arguments> {

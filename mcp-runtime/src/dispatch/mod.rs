@@ -22,6 +22,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
+pub(crate) use self::calls::Decoded;
 pub(crate) use self::envelope::{Envelope, Incoming, Params, meta_keys};
 pub(crate) use self::invocation::{Invocation, Subject};
 use self::reply::{Addressee, Body};
@@ -66,6 +67,7 @@ pub(crate) struct Request<'a> {
     /// JSON text.
     pub(crate) id: &'a str,
     pub(crate) params: Params<'a>,
+    decoded: Option<Decoded>,
     pub(crate) revision: Revision,
     /// The client, unless the request itself describes it.
     pub(crate) handshake: Option<Arc<Client>>,
@@ -135,10 +137,14 @@ impl Channel {
         reply.write_line(&self.core, self.reply_size, out);
     }
 
-    pub(crate) fn dispatch(self: &Arc<Self>, envelope: Envelope<'_>) -> Dispatched {
+    pub(crate) fn dispatch(
+        self: &Arc<Self>,
+        envelope: Envelope<'_>,
+        decoded: Option<Decoded>,
+    ) -> Dispatched {
         match (envelope.method.as_deref(), envelope.id) {
             (Some(method), Some(id)) => {
-                self.request(method, id, envelope.params).unwrap_or_else(|failure| {
+                self.request(method, id, envelope.params, decoded).unwrap_or_else(|failure| {
                     Dispatched::Reply(Reply::failure(Some(id.into()), failure))
                 })
             }
@@ -173,12 +179,17 @@ impl Channel {
                 Some(id) => Dispatched::Reply(Reply::failure(Some(id), failure)),
                 None => Dispatched::Nothing,
             };
-            match match Incoming::parse(message.as_bytes(), &self.core) {
-                Ok(Incoming::One(envelope)) if envelope.method.as_deref() != Some("initialize") => {
-                    self.dispatch(envelope)
+            // A subscription in a batch would never be ended when its caller's token lapses.
+            let stands_alone =
+                |method: &str| matches!(method, "initialize" | "subscriptions/listen");
+            match match Incoming::parse(message.as_bytes(), &self.core.limits) {
+                Ok(Incoming::One(envelope))
+                    if !envelope.method.as_deref().is_some_and(stands_alone) =>
+                {
+                    self.dispatch(envelope, None)
                 }
                 Ok(_) => refuse(Failure::invalid_request(
-                    "A batch cannot hold `initialize` or another batch.",
+                    "A batch cannot hold `initialize`, `subscriptions/listen` or another batch.",
                 )),
                 Err(failure) => refuse(failure),
             } {
@@ -187,10 +198,16 @@ impl Channel {
                 Dispatched::Running(request) => running.push(request),
             }
         }
+        // No handler has started yet, and none may, since the client will send all of it again.
+        let lacking = replies.iter().filter_map(Reply::scopes_lacking).flatten();
+        let lacking: indexmap::IndexSet<_> = lacking.collect();
+        if !lacking.is_empty() {
+            return Err(Failure::insufficient_scope(&Vec::from_iter(lacking)));
+        }
         Ok(match (running.is_empty(), replies.is_empty()) {
             (true, true) => Dispatched::Nothing,
             (true, false) => Dispatched::Reply(Reply::Batch(replies)),
-            (false, _) => Dispatched::Running(Box::pin(async move {
+            (false, _) => Dispatched::Running(Running::batch(async move {
                 let mut running = JoinSet::from_iter(running);
                 while let Some(finished) = running.join_next().await {
                     replies.extend(finished.ok().flatten());
@@ -205,6 +222,7 @@ impl Channel {
         name: &str,
         id: &str,
         params: Params<'_>,
+        decoded: Option<Decoded>,
     ) -> Result<Dispatched, Failure> {
         let unknown = |detail: &str| {
             Failure::new(
@@ -242,7 +260,7 @@ impl Channel {
         trace::serve(
             name,
             serve,
-            Request { channel: self, id, params, revision, handshake, log_level },
+            Request { channel: self, id, params, decoded, revision, handshake, log_level },
         )
     }
 

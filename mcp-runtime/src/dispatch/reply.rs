@@ -109,6 +109,17 @@ impl Failure {
         Self::new(Kind::Internal, message)
     }
 
+    pub(crate) fn insufficient_scope(scopes: &[impl AsRef<str>]) -> Self {
+        let scopes: Vec<_> = scopes.iter().map(AsRef::as_ref).collect();
+        let message = format!("This needs credentials with these scopes: {}.", scopes.join(", "));
+        Self::new(Kind::InsufficientScope, message).with_data(object! {"requiredScopes": scopes})
+    }
+
+    /// All the scopes that the request needs, if it failed for lack of some.
+    pub(crate) fn required_scopes(&self) -> Option<impl Iterator<Item = &str>> {
+        Some(self.data.as_ref()?["requiredScopes"].as_array()?.iter().filter_map(Value::as_str))
+    }
+
     pub(crate) fn unsupported_version(requested: &str) -> Self {
         let requested = crate::error::excerpt(requested);
         Self::new(Kind::UnsupportedVersion, format!("Unsupported protocol version `{requested}`."))
@@ -174,6 +185,11 @@ impl Reply {
 
     pub(crate) fn failure(id: Option<Box<str>>, failure: Failure) -> Self {
         Self::Failure { to: id.map(Addressee::Id), failure }
+    }
+
+    pub(super) fn scopes_lacking(&self) -> Option<impl Iterator<Item = &str>> {
+        let Self::Failure { failure, .. } = self else { return None };
+        failure.required_scopes()
     }
 
     /// Writes the reply as one line of at most `most` bytes.

@@ -15,8 +15,36 @@ use crate::{Context, ToolResult};
 
 /// A request at work. It ends with `None` if it was cancelled, and dropping it cancels it.
 ///
-/// A transport that can afford to block begins it with [`crate::in_place::start`].
-pub(crate) type Running = BoxFuture<Option<Reply>>;
+/// A transport spawns it or, on a thread of its own, begins it with `in_place::start`.
+pub(crate) struct Running {
+    future: BoxFuture<Option<Reply>>,
+    /// `None` for a batch.
+    pub(crate) context: Option<Context>,
+    /// Whether it is only a call of a plain function, with no middleware, timeout or task around it.
+    pub(crate) is_plain: bool,
+}
+
+impl Running {
+    pub(super) fn batch(future: impl Future<Output = Option<Reply>> + Send + 'static) -> Self {
+        Self { future: Box::pin(future), context: None, is_plain: false }
+    }
+
+    /// The same request, inside another future.
+    pub(super) fn map<F: Future<Output = Option<Reply>> + Send + 'static>(
+        self,
+        wrap: impl FnOnce(BoxFuture<Option<Reply>>) -> F,
+    ) -> Self {
+        Self { future: Box::pin(wrap(self.future)), ..self }
+    }
+}
+
+impl Future for Running {
+    type Output = Option<Reply>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Option<Reply>> {
+        self.future.as_mut().poll(task)
+    }
+}
 
 /// A request's place in its session's table.
 pub(crate) struct InFlight(Context);
@@ -73,8 +101,13 @@ impl Job {
         let channel = context.channel();
         let slot = Arc::new(slots(&channel.core).take(channel.caller.as_ref())?);
         let work = Some(Box::pin(work(context.clone(), slot.clone())) as BoxFuture<_>);
-        let in_flight = Some(InFlight::begin(context));
-        Ok(Dispatched::Running(Box::pin(Driven { in_flight, subject, work, _slot: slot })))
+        let is_plain = subject.as_ref().is_some_and(|subject| subject.is_plain(&channel.core));
+        if !is_plain {
+            channel.core.rouse_watchdog();
+        }
+        let in_flight = Some(InFlight::begin(context.clone()));
+        let future = Box::pin(Driven { in_flight, subject, work, _slot: slot });
+        Ok(Dispatched::Running(Running { future, context: Some(context), is_plain }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::task::unconstrained;
 
 use super::invocation::Subject;
 use super::reply::{Body, Failure, Kind, Reply};
@@ -72,14 +73,16 @@ impl Plan {
     /// Runs the call as any other until it wants its task, and then moves it there whole, with the
     /// middleware that it is inside.
     pub(super) fn follow(self, call: Dispatched) -> Dispatched {
-        let Dispatched::Running(mut call) = call else { return call };
+        let Dispatched::Running(call) = call else { return call };
         let Self { tool, task, context, stand_in, held } = self;
-        Dispatched::Running(Box::pin(async move {
+        Dispatched::Running(call.map(|mut call| async move {
             let wanted = async {
                 task.wanted().await;
                 None
             };
-            if let Some(reply) = race(async { Some(call.as_mut().await) }, wanted).await {
+            if let Some(reply) =
+                race(async { Some(call.as_mut().await) }, unconstrained(wanted)).await
+            {
                 return reply;
             }
             let runner = Runner::create(context.clone(), task, tool.about(), held).await;

@@ -7,6 +7,7 @@ use tracing::{Instrument, Span};
 use super::reply::{Body, Failure, Reply};
 use super::{Dispatched, Method, Request};
 use crate::error::excerpt;
+use crate::sync::BoxFuture;
 
 /// Serves a request inside its span, if anybody is listening for one.
 pub(super) fn serve(
@@ -21,12 +22,12 @@ pub(super) fn serve(
     let _entered = span.enter();
     Ok(match method(request).inspect_err(|failure| close(Some(&failure.code().to_string())))? {
         Dispatched::Running(running) => {
-            let traced = async {
+            let traced = |running: BoxFuture<Option<Reply>>| async {
                 let reply = running.await;
                 close(reply.as_ref().map_or(Some("cancelled".into()), error_type).as_deref());
                 reply
             };
-            Dispatched::Running(Box::pin(traced.instrument(span.clone())))
+            Dispatched::Running(running.map(|running| traced(running).instrument(span.clone())))
         }
         finished => {
             close(None);

@@ -6,18 +6,15 @@ use http::header::{self, HeaderMap, HeaderValue};
 use http::request::Parts;
 use http::{Method, StatusCode, Uri};
 use indexmap::IndexSet;
-use serde_json::Value;
 
 use super::guard;
 use super::request::JSON;
 use super::response::{self, Refusal, Response};
 use crate::access::Access;
 use crate::auth::{Auth, Authenticator, OAuth, Rejection};
-use crate::dispatch::{Envelope, Failure, Incoming, Kind};
-use crate::item::Ready;
+use crate::dispatch::Failure;
 use crate::json::object;
-use crate::server::Core;
-use crate::{Caller, SetupError, uri};
+use crate::{Caller, SetupError};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -75,35 +72,9 @@ impl Gate {
 
     /// Turns a `Kind::InsufficientScope` into the refusal that has a client ask for more.
     pub(super) fn step_up(&self, failure: Failure) -> Refusal {
-        debug_assert_eq!(failure.kind, Kind::InsufficientScope);
-        let required = failure.data.as_ref().and_then(|data| data["requiredScopes"].as_array());
-        let required = required.into_iter().flatten().filter_map(Value::as_str);
+        let required = failure.required_scopes().into_iter().flatten();
         let challenge = self.challenge(Some("insufficient_scope"), required);
         Refusal::of(StatusCode::FORBIDDEN, failure).with_challenge(challenge)
-    }
-
-    /// Refuses a whole batch before any of it runs, since the client will send all of it again.
-    pub(super) fn admit_batch(
-        &self,
-        messages: &[&str],
-        core: &Core,
-        caller: Option<&Caller>,
-    ) -> Result<(), Refusal> {
-        let mut scopes = IndexSet::new();
-        for message in messages {
-            let Ok(Incoming::One(message)) = Incoming::parse(message.as_bytes(), core) else {
-                continue;
-            };
-            // There, nothing would end it when the token lapses.
-            if message.method.as_deref() == Some("subscriptions/listen") {
-                let message = "A batch cannot hold `subscriptions/listen`.";
-                return Err(Failure::invalid_request(message).into());
-            }
-            let visible = access_needed(&message, core).filter(|access| access.shows(caller));
-            scopes.extend(visible.into_iter().flat_map(|access| access.scopes));
-        }
-        let access = Access { scopes: scopes.into_iter().collect(), ..Access::default() };
-        access.check_scopes(caller).map_err(|failure| self.step_up(failure))
     }
 
     /// Always names the scopes that every request needs, as some clients ask for just what it says.
@@ -131,33 +102,6 @@ impl Gate {
 fn bearer_token(credentials: &HeaderValue) -> Option<&str> {
     let (scheme, token) = credentials.to_str().ok()?.trim_ascii().split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_ascii())
-}
-
-/// The rules of the item that a request names. Dispatch is what enforces them.
-fn access_needed(message: &Envelope<'_>, core: &Core) -> Option<Access> {
-    let (params, server) = (&message.params, &core.handle);
-    let of = |item: &dyn Ready| item.about().access.clone();
-    let prompt = |name: &str| server.catalog().prompts.get(name).map(|it| of(&*it));
-    match message.id.and(message.method.as_deref())? {
-        "tools/call" => server.catalog().tools.get(params.name.as_ref()?).map(|it| of(&*it)),
-        "prompts/get" => prompt(params.name.as_ref()?),
-        "resources/read" | "resources/subscribe" => {
-            let uri = params.uri.as_ref().filter(|uri| uri.len() <= uri::MAX_LENGTH)?;
-            Some(server.access_to(&uri::normalize(uri)))
-        }
-        "completion/complete" => {
-            let item = &params.parse::<Value>().ok()?["ref"];
-            if item["type"] == "ref/prompt" {
-                return prompt(item["name"].as_str()?);
-            }
-            server
-                .catalog()
-                .templates
-                .get(&uri::normalize(item["uri"].as_str()?))
-                .map(|it| of(&*it))
-        }
-        _ => None,
-    }
 }
 
 impl Metadata {

@@ -18,8 +18,9 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
 use tokio::sync::oneshot::error::TryRecvError;
 
+use super::response::Replying;
 use crate::dispatch::{Channel, Reply, Running};
-use crate::in_place::{self, Started};
+use crate::in_place;
 use crate::relay::Relay;
 use crate::sync::lock;
 
@@ -33,14 +34,15 @@ const LONGEST_HURRY: Duration = Duration::from_secs(1);
 pub(super) struct Lanes {
     started: Vec<Arc<Lane>>,
     most: usize,
+    handlers: Handle,
 }
 
 impl Lanes {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(handlers: Handle) -> Self {
         // One core is left for slow and waiting handlers. A lane that has to share its core, or that
         // has too little to do, spends much of its time being woken.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { started: Vec::new(), most: (cores - 1).max(1) }
+        Self { started: Vec::new(), most: (cores - 1).max(1), handlers }
     }
 
     /// The lane with the fewest connections. Each holds its lane, which is how they are counted.
@@ -50,7 +52,9 @@ impl Lanes {
             .filter(|lane| self.started.len() == self.most || Arc::strong_count(lane) == 1)
         {
             Some(lane) => Ok(lane.clone()),
-            None => Lane::start().inspect(|lane| self.started.push(lane.clone())),
+            None => {
+                Lane::start(self.handlers.clone()).inspect(|lane| self.started.push(lane.clone()))
+            }
         }
     }
 }
@@ -116,12 +120,12 @@ impl Queue {
 }
 
 impl Lane {
-    fn start() -> io::Result<Arc<Self>> {
+    fn start(handlers: Handle) -> io::Result<Arc<Self>> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let lane = Self { runtime: runtime.handle().clone(), queue: Arc::default() };
         let driver = Arc::new(Driver {
             runtime: Some(runtime),
-            handlers: Handle::current(),
+            handlers,
             queue: lane.queue.clone(),
             relay: Relay::new(),
         });
@@ -142,7 +146,7 @@ impl Lane {
         &self,
         running: Running,
         channel: &Arc<Channel>,
-    ) -> ControlFlow<Option<Reply>, Running> {
+    ) -> ControlFlow<Option<Reply>, Replying> {
         let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
         self.queue.change(|backlog| backlog.jobs.push_back(Job { running, reply, hold }));
         let mut abandoned = Abandoned(Some(channel.clone()));
@@ -227,11 +231,11 @@ impl Driver {
     }
 
     fn poll(&self, running: Running, reply: oneshot::Sender<Option<Reply>>, may_block: bool) {
-        match in_place::start(running, may_block, &self.handlers) {
-            Started::Finished(finished) => drop(reply.send(finished)),
-            Started::Waiting(request) => {
-                request.continue_with(|running| async { drop(reply.send(running.await)) })
-            }
+        let deliver = |finished| drop(reply.send(finished));
+        if let Some((finished, deliver)) =
+            in_place::start(running, deliver, may_block, &self.handlers)
+        {
+            deliver(finished);
         }
     }
 }

@@ -13,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -34,15 +35,6 @@ const GRACE: Duration = Duration::from_millis(250);
 /// The wait after a failure to accept, which usually means that descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-/// The open connections. Dropping this closes them.
-pub(super) struct Connections {
-    endpoint: Arc<Endpoint>,
-    listener: TcpListener,
-    served: JoinSet<()>,
-    turned_away: JoinSet<()>,
-    lanes: Lanes,
-}
-
 /// What is known of a connection that the server accepted itself, and an app did not.
 pub(super) struct Link {
     pub(super) peer: IpAddr,
@@ -50,65 +42,72 @@ pub(super) struct Link {
     pub(super) last_session: LastOpened,
 }
 
-impl Connections {
-    pub(super) fn new(endpoint: Arc<Endpoint>, listener: TcpListener) -> Self {
-        Self {
-            endpoint,
-            listener,
-            served: JoinSet::new(),
-            turned_away: JoinSet::new(),
-            lanes: Lanes::new(),
-        }
-    }
+/// Serves connections until `stop` is ready, and then winds the server down.
+pub(super) async fn listen(
+    endpoint: Arc<Endpoint>,
+    listener: TcpListener,
+    stop: impl Future<Output = ()>,
+) -> Result<(), SetupError> {
+    let failed = |error| SetupError(format!("cannot accept connections: {error}"));
+    let mut lanes = Lanes::new(endpoint.core.runtime.clone());
+    // Accepted on a lane, where no handler can hold that up.
+    let first = lanes.choose().map_err(failed)?.runtime.clone();
+    let listener = listener.into_std().and_then(|listener| {
+        let _inside = first.enter();
+        TcpListener::from_std(listener)
+    });
+    let (listener, shared) = (listener.map_err(failed)?, endpoint.clone());
+    let (is_open, closed) = oneshot::channel::<()>();
+    let accepting = first.spawn(async move {
+        let mut served = JoinSet::new();
+        race(async { drop(closed.await) }, accept(&shared, listener, &mut lanes, &mut served))
+            .await;
+        (served, lanes)
+    });
+    stop.await;
+    endpoint.give_notice().await;
+    drop(is_open);
+    let (mut served, _lanes) = accepting.await.map_err(|error| failed(error.into()))?;
+    let outcome = endpoint.shut_down().await;
+    let _ = timeout(LAST_WORDS, served.shutdown()).await;
+    // A verifier of the author's is in there, and may own state.
+    run_on_pool(|| drop(endpoint)).await;
+    outcome
+}
 
-    /// Accepts connections until it is dropped.
-    pub(super) async fn accept(&mut self) {
-        let Self { endpoint, listener, served, turned_away, lanes } = self;
-        let mut has_warned = false;
-        loop {
-            let accepted = listener.accept().await.and_then(|(stream, peer)| {
-                Ok((
-                    stream.into_std()?,
-                    Link {
-                        peer: peer.ip(),
-                        lane: lanes.choose()?,
-                        last_session: LastOpened::default(),
-                    },
-                ))
-            });
-            let (stream, link) = match accepted {
-                Ok(accepted) => accepted,
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
-                Err(error) => {
-                    if !std::mem::replace(&mut has_warned, true) {
-                        tracing::warn!("cannot accept connections for now: {error}");
-                    }
-                    sleep(ACCEPT_PAUSE).await;
-                    continue;
+async fn accept(
+    endpoint: &Arc<Endpoint>,
+    listener: TcpListener,
+    lanes: &mut Lanes,
+    served: &mut JoinSet<()>,
+) {
+    let (mut turned_away, mut has_warned) = (JoinSet::new(), false);
+    loop {
+        let accepted = listener.accept().await.and_then(|(stream, peer)| {
+            let (lane, last_session) = (lanes.choose()?, LastOpened::default());
+            Ok((stream.into_std()?, Link { peer: peer.ip(), lane, last_session }))
+        });
+        let (stream, link) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
+            Err(error) => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("cannot accept connections for now: {error}");
                 }
-            };
-            has_warned = false;
-            while served.try_join_next().or_else(|| turned_away.try_join_next()).is_some() {}
-            let has_room = served.len() < endpoint.options.connections;
-            let lane = link.lane.runtime.clone();
-            let serving = serve(endpoint.clone(), stream, link, endpoint.busy(), has_room);
-            if has_room {
-                served.spawn_on(serving, &lane);
-            } else if turned_away.len() < TURNED_AWAY {
-                turned_away.spawn_on(async { drop(timeout(LINGER, serving).await) }, &lane);
+                sleep(ACCEPT_PAUSE).await;
+                continue;
             }
+        };
+        has_warned = false;
+        while served.try_join_next().or_else(|| turned_away.try_join_next()).is_some() {}
+        let has_room = served.len() < endpoint.options.connections;
+        let lane = link.lane.runtime.clone();
+        let serving = serve(endpoint.clone(), stream, link, endpoint.busy(), has_room);
+        if has_room {
+            served.spawn_on(serving, &lane);
+        } else if turned_away.len() < TURNED_AWAY {
+            turned_away.spawn_on(async { drop(timeout(LINGER, serving).await) }, &lane);
         }
-    }
-
-    pub(super) async fn drain(mut self) -> Result<(), SetupError> {
-        let endpoint = self.endpoint.clone();
-        race(self.accept(), endpoint.give_notice()).await;
-        drop((self.listener, self.turned_away));
-        let outcome = endpoint.shut_down().await;
-        let _ = timeout(LAST_WORDS, self.served.shutdown()).await;
-        // A verifier of the author's is in there, and may own state.
-        run_on_pool(|| drop((endpoint, self.endpoint))).await;
-        outcome
     }
 }
 

@@ -6,14 +6,14 @@ use base64::prelude::*;
 use http::header::{AsHeaderName, HeaderMap, HeaderName};
 use serde::Deserialize;
 
+use crate::Revision;
 use crate::dispatch::{Envelope, Failure, Kind, Params, meta_keys, missing_meta};
 use crate::error::excerpt;
-use crate::item::Ready;
+use crate::item::{Ready, ReadyTool};
 use crate::json::{Cursor, Malformed};
+use crate::limits::MOST_NESTING;
 use crate::revision::Feature;
 use crate::schema::number::whole;
-use crate::server::Core;
-use crate::{Caller, Revision};
 
 static VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
@@ -33,12 +33,12 @@ pub(super) fn revision(headers: &HeaderMap) -> Result<Revision, Failure> {
 }
 
 /// Checks a message against its headers, and gives their revision. Only stateless requests must
-/// have these headers, but whoever sends one must send it right.
+/// have these headers, but whoever sends one must send it right. `tool` is the one that is called,
+/// if the caller may see it.
 pub(super) fn check(
     headers: &HeaderMap,
     message: &Envelope<'_>,
-    core: &Core,
-    caller: Option<&Caller>,
+    tool: Option<&ReadyTool>,
 ) -> Result<Revision, Failure> {
     let (method, params) = (message.method.as_deref(), &message.params);
     let stated = params.meta.version.as_deref();
@@ -70,8 +70,8 @@ pub(super) fn check(
     };
     let header = decoded(headers, &NAME, "Mcp-Name")?;
     compare("Mcp-Name", header.as_deref(), name.as_deref(), is_required)?;
-    if method == Some("tools/call") {
-        check_arguments(headers, params, core, caller, is_required)?;
+    if let Some(tool) = tool {
+        check_arguments(headers, params, tool, is_required)?;
     }
     Ok(revision)
 }
@@ -85,21 +85,14 @@ pub(super) fn check_batch(headers: &HeaderMap) -> Result<Revision, Failure> {
 fn check_arguments(
     headers: &HeaderMap,
     params: &Params<'_>,
-    core: &Core,
-    caller: Option<&Caller>,
+    tool: &ReadyTool,
     is_required: bool,
 ) -> Result<(), Failure> {
-    let tool = match &params.decoded {
-        Some((tool, _)) => Some(tool.clone()),
-        None => params.name.as_ref().and_then(|name| core.handle.catalog().tools.get(name)),
-    };
-    // A complaint about a hidden tool's headers would show that it exists.
-    let tool = tool.filter(|tool| tool.about().access.shows(caller));
-    for mirrored in tool.iter().flat_map(|tool| tool.signature().mirrored()) {
+    for mirrored in tool.signature().mirrored() {
         let label = format!("Mcp-Param-{}", mirrored.header);
         let header = decoded(headers, &label, &label)?;
         let mut values = Vec::new();
-        let mut arguments = Cursor::new(params.arguments.unwrap_or("{}"), core.limits.nesting);
+        let mut arguments = Cursor::new(params.arguments.unwrap_or("{}"), MOST_NESTING);
         find(&mut arguments, &mirrored.path, &mut values)?;
         if values.is_empty() {
             compare(&label, header.as_deref(), None, is_required)?;

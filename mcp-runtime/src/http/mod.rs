@@ -27,7 +27,7 @@ use self::endpoint::Endpoint;
 #[cfg(feature = "auth")]
 pub(crate) use self::guard::{Origin, names_loopback};
 pub use self::options::Http;
-use crate::sync::{BoxFuture, race, run_on_pool};
+use crate::sync::{BoxFuture, run_on_pool};
 use crate::{Context, Server, SetupError, signals, stderr};
 
 impl Server {
@@ -68,7 +68,18 @@ impl Server {
         on: impl Into<Bind>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), SetupError> {
-        self.accept_until(on.into(), stop).await?.drain().await
+        self.check()?;
+        let (listener, address) = match on.into().listen(&self.http).await {
+            Ok(listening) => listening,
+            Err(error) => {
+                run_on_pool(|| drop(self)).await;
+                return Err(error);
+            }
+        };
+        let endpoint = Endpoint::start(self, Some(address.ip()))?;
+        let (name, path) = (&endpoint.core.identity.name, &endpoint.options.path);
+        stderr::say(&format!("{name} MCP server running on http://{address}{path}"));
+        listener::listen(endpoint, listener, stop).await
     }
 
     /// Starts the server as a `tower::Service`, to mount in an app of your own. The app chooses
@@ -83,27 +94,6 @@ impl Server {
             ));
         }
         Endpoint::start(self, None).map(HttpService)
-    }
-
-    async fn accept_until(
-        self,
-        on: Bind,
-        stop: impl Future<Output = ()>,
-    ) -> Result<listener::Connections, SetupError> {
-        self.check()?;
-        let (listener, address) = match on.listen(&self.http).await {
-            Ok(listening) => listening,
-            Err(error) => {
-                run_on_pool(|| drop(self)).await;
-                return Err(error);
-            }
-        };
-        let endpoint = Endpoint::start(self, Some(address.ip()))?;
-        let (name, path) = (&endpoint.core.identity.name, &endpoint.options.path);
-        stderr::say(&format!("{name} MCP server running on http://{address}{path}"));
-        let mut connections = listener::Connections::new(endpoint, listener);
-        race(connections.accept(), stop).await;
-        Ok(connections)
     }
 }
 

@@ -11,9 +11,10 @@ use super::endpoint::{Busy, Endpoint, Phase, lapse};
 use super::listener::Link;
 use super::mirror;
 use super::request::{self, Accepts};
-use super::response::{self, Refusal, Responder, Response};
+use super::response::{self, Refusal, Replying, Responder, Response};
 use super::sessions::{Lease, SESSION_ID};
-use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Running, Salvage};
+use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Salvage};
+use crate::item::Ready;
 use crate::revision::Feature;
 use crate::session::Session;
 use crate::sync::race;
@@ -74,15 +75,16 @@ impl Endpoint {
                 }
                 response
             }
-            Dispatched::Running(mut running) => {
-                if let Some(link) = link.filter(|_| !exchange.is_subscription) {
-                    match link.lane.start_request(running, &exchange.channel).await {
+            Dispatched::Running(running) => {
+                let running = match link.filter(|_| !exchange.is_subscription) {
+                    Some(link) => match link.lane.start_request(running, &exchange.channel).await {
                         Break(reply) => {
                             return Ok(responder.finish(reply, exchange.channel.outbox.as_deref()));
                         }
-                        Continue(rest) => running = rest,
-                    }
-                }
+                        Continue(rest) => rest,
+                    },
+                    None => Box::pin(running),
+                };
                 let outbox = exchange.channel.outbox.clone();
                 responder.wait(Box::pin(exchange.attend(running, busy)), outbox).await
             }
@@ -98,10 +100,17 @@ impl Endpoint {
         accepts: Accepts,
     ) -> Result<(Exchange, Dispatched), Refusal> {
         let (core, headers) = (&self.core, &request.headers);
-        let incoming = Incoming::parse(body, core)?;
+        let incoming = Incoming::parse(body, &core.limits)?;
+        let tool = match &incoming {
+            Incoming::One(message) if message.calls_a_tool() => message.params.name.as_ref(),
+            _ => None,
+        };
+        // A complaint about a hidden tool's headers would show that it exists.
+        let tool = tool.and_then(|name| core.handle.catalog().tools.get(name));
+        let tool = tool.filter(|tool| tool.about().access.shows(caller.as_deref()));
         let (revision, id, method) = match &incoming {
             Incoming::One(message) => (
-                mirror::check(headers, message, core, caller.as_deref())?,
+                mirror::check(headers, message, tool.as_deref())?,
                 message.id.map(Into::into),
                 message.method.as_deref(),
             ),
@@ -125,29 +134,21 @@ impl Endpoint {
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
         (channel.caller, channel.peer) = (caller, link.map(|link| link.peer));
         let mut spare_headers = HeaderMap::new();
-        match &incoming {
+        if tool.is_some_and(|tool| !tool.sees_the_request(core)) {
             // Letting go of the headers also frees the connection's read buffer for reuse.
-            Incoming::One(message) if !message.handler_sees_the_request(core) => {
-                spare_headers = request.headers;
-                spare_headers.clear();
-            }
-            _ => channel.request = Some(request),
+            spare_headers = request.headers;
+            spare_headers.clear();
+        } else {
+            channel.request = Some(request);
         }
         let channel = Arc::new(channel);
         let dispatched = match incoming {
-            Incoming::One(message) => channel.dispatch(message),
-            Incoming::Batch(messages) => {
-                #[cfg(feature = "auth")]
-                if let Some(gate) = &self.gate {
-                    gate.admit_batch(&messages, core, channel.caller())?;
-                }
-                channel.dispatch_batch(&messages)?
-            }
+            Incoming::One(message) => Ok(channel.dispatch(message, None)),
+            Incoming::Batch(messages) => channel.dispatch_batch(&messages),
         };
         #[cfg(feature = "auth")]
-        if let Dispatched::Reply(Reply::Failure { failure, .. }) = &dispatched
-            && failure.kind == crate::dispatch::Kind::InsufficientScope
-            && let Some(gate) = &self.gate
+        if let Err(failure) | Ok(Dispatched::Reply(Reply::Failure { failure, .. })) = &dispatched
+            && let Some(gate) = self.gate.as_ref().filter(|_| failure.required_scopes().is_some())
         {
             return Err(gate.step_up(failure.clone()));
         }
@@ -161,7 +162,7 @@ impl Endpoint {
                 is_subscription,
                 spare_headers,
             },
-            dispatched,
+            dispatched?,
         ))
     }
 }
@@ -172,7 +173,7 @@ impl Exchange {
     /// A disconnect drops this, which cancels the request in every revision. Those with a handshake
     /// advise against that so that a client can resume the stream, but no stream here is resumable:
     /// the work would go on with nobody to hear of it or answer its questions.
-    async fn attend(self, running: Running, mut busy: Busy) -> Option<Reply> {
+    async fn attend(self, running: Replying, mut busy: Busy) -> Option<Reply> {
         let Self { channel, lease: _lease, id, is_subscription, .. } = self;
         let stopping = async {
             // A call that was allowed may finish. A subscription has its session to itself.
@@ -182,6 +183,6 @@ impl Exchange {
             busy.until(Phase::Stopped).await;
             Some(Reply::failure(id, Failure::stopping()))
         };
-        race(running, stopping).await
+        race(running, tokio::task::unconstrained(stopping)).await
     }
 }

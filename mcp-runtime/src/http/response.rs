@@ -17,11 +17,15 @@ use http_body_util::{Either, Full};
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::request::{Accepts, EVENTS, JSON};
-use crate::dispatch::{Failure, Kind, Reply, Running};
+use crate::dispatch::{Failure, Kind, Reply};
 use crate::outbox::Outbox;
 use crate::server::Core;
+use crate::sync::BoxFuture;
 
 pub(super) type Response = http::Response<Either<Full<Bytes>, UnsyncBoxBody<Bytes, Infallible>>>;
+
+/// The reply that is to come, or `None` if its request is cancelled.
+pub(super) type Replying = BoxFuture<Option<Reply>>;
 
 /// A request that is turned away before dispatch.
 pub(super) struct Refusal {
@@ -74,7 +78,7 @@ pub(super) struct Responder<'a> {
 
 impl Responder<'_> {
     /// Waits for the reply, unless something must be sent before it.
-    pub(super) async fn wait(self, mut running: Running, outbox: Option<Arc<Outbox>>) -> Response {
+    pub(super) async fn wait(self, mut running: Replying, outbox: Option<Arc<Outbox>>) -> Response {
         let Some(outbox) = outbox else { return self.finish(running.await, None) };
         let mut silence = None;
         let finished = poll_fn(|task| {
@@ -188,7 +192,7 @@ pub(super) fn set(response: &mut Response, name: HeaderName, value: &'static str
 /// Sends what arrives in `outbox`, and then the reply. Dropping the response cancels the work.
 pub(super) fn stream(
     core: Arc<Core>,
-    running: Running,
+    running: Replying,
     outbox: Arc<Outbox>,
     keep_alive: Duration,
 ) -> Response {
@@ -204,7 +208,7 @@ pub(super) fn stream(
 
 struct Stream {
     core: Arc<Core>,
-    running: Option<Running>,
+    running: Option<Replying>,
     outbox: Arc<Outbox>,
     silence: Pin<Box<Sleep>>,
     keep_alive: Duration,

@@ -350,8 +350,8 @@ impl Connection {
         let _inside = runtime.enter();
         let (channel, outbox) = (link.channel.clone(), link.outbox.clone());
         let post = move |reply: Reply| outbox.push(|out| channel.write(&reply, out));
-        match match Incoming::parse(message.as_bytes(), &self.core) {
-            Ok(Incoming::One(envelope)) => link.channel.dispatch(envelope),
+        match match Incoming::parse(message.as_bytes(), &self.core.limits) {
+            Ok(Incoming::One(envelope)) => link.channel.dispatch(envelope, None),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
             Err(failure) => Dispatched::Reply(Reply::failure(None, failure)),
         } {

@@ -93,8 +93,11 @@ impl Plain {
 pub struct Pending;
 
 impl Pending {
-    pub fn future<F>(self, future: F) -> F {
-        future
+    /// Yields first, since the first poll is made where a plain function could block, and tokio
+    /// could not make an async one yield there.
+    pub async fn future<F: Future>(self, future: F) -> F::Output {
+        tokio::task::yield_now().await;
+        future.await
     }
 }
 

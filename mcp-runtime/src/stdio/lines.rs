@@ -1,6 +1,8 @@
 //! Splits input into lines, holding no more than one message's worth of it.
 
 use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
 
 use crate::dispatch::Salvage;
 
@@ -8,8 +10,9 @@ const READ_SIZE: usize = 64 << 10;
 /// A buffer that one huge line has grown beyond this is given back.
 const KEPT_SIZE: usize = 1 << 20;
 
-pub(super) enum Line<'a> {
-    Whole(&'a [u8]),
+pub(super) enum Line {
+    /// Where it is in the buffer, until the next `fill`.
+    Whole(Range<usize>),
     /// A line over the limit, with the id that was found in it.
     TooLong(Option<Box<str>>),
 }
@@ -17,7 +20,8 @@ pub(super) enum Line<'a> {
 pub(super) struct Lines {
     input: Box<dyn Read + Send>,
     limit: usize,
-    buffer: Vec<u8>,
+    /// Shared, so that a thread which is held up in one line does not keep the others from being read.
+    pub(super) buffer: Arc<Vec<u8>>,
     /// `buffer[start..end]` is unread, and has no line end before `searched`.
     start: usize,
     searched: usize,
@@ -32,7 +36,7 @@ impl Lines {
         Self {
             input,
             limit,
-            buffer: vec![0; READ_SIZE],
+            buffer: Arc::new(vec![0; READ_SIZE]),
             start: 0,
             searched: 0,
             end: 0,
@@ -42,11 +46,12 @@ impl Lines {
     }
 
     /// The next line that has already been read. The last needs no line end.
-    pub(super) fn next(&mut self) -> Option<Line<'_>> {
+    pub(super) fn next(&mut self) -> Option<Line> {
         let found = memchr::memchr(b'\n', &self.buffer[self.searched..self.end])
             .map(|at| self.searched + at);
         let is_last = self.ended && (self.start < self.end || self.skipping.is_some());
-        let line = &self.buffer[self.start..found.unwrap_or(self.end)];
+        let place = self.start..found.unwrap_or(self.end);
+        let line = &self.buffer[place.clone()];
         self.searched = found.map_or(self.end, |at| at + 1);
         if self.skipping.is_some() || line.strip_suffix(b"\r").unwrap_or(line).len() > self.limit {
             self.skipping.get_or_insert_default().feed(line);
@@ -59,7 +64,7 @@ impl Lines {
         Some(
             self.skipping
                 .take()
-                .map_or(Line::Whole(line), |salvage| Line::TooLong(salvage.finish())),
+                .map_or(Line::Whole(place), |salvage| Line::TooLong(salvage.finish())),
         )
     }
 
@@ -68,19 +73,20 @@ impl Lines {
         if self.ended {
             return false;
         }
+        let buffer = Arc::make_mut(&mut self.buffer);
         if self.start > 0 {
-            self.buffer.copy_within(self.start..self.end, 0);
+            buffer.copy_within(self.start..self.end, 0);
             (self.searched, self.end) = (self.searched - self.start, self.end - self.start);
             self.start = 0;
         }
-        if self.buffer.len() > KEPT_SIZE && self.end < READ_SIZE {
-            self.buffer.truncate(self.end);
-            self.buffer.shrink_to(2 * READ_SIZE);
+        if buffer.len() > KEPT_SIZE && self.end < READ_SIZE {
+            buffer.truncate(self.end);
+            buffer.shrink_to(2 * READ_SIZE);
         }
-        if self.buffer.len() < self.end + READ_SIZE {
-            self.buffer.resize(self.end + READ_SIZE, 0);
+        if buffer.len() < self.end + READ_SIZE {
+            buffer.resize(self.end + READ_SIZE, 0);
         }
-        match self.input.read(&mut self.buffer[self.end..]) {
+        match self.input.read(&mut buffer[self.end..]) {
             Ok(0) => self.ended = true,
             Ok(count) => self.end += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

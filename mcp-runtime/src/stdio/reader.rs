@@ -1,14 +1,15 @@
 //! Reads lines and serves them, in place for as long as that is quick.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::lines::{Line, Lines};
 use super::writer::Writer;
-use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Running, Salvage};
-use crate::in_place::{self, Started};
+use crate::dispatch::{Channel, Decoded, Dispatched, Failure, Incoming, Reply, Running, Salvage};
+use crate::in_place;
 use crate::relay::Relay;
 
 /// Replies are written once this much is queued, even if more input is waiting.
@@ -18,6 +19,8 @@ const BACKLOG: usize = 8 << 20;
 /// How long a request waits at the limit of requests in flight. After that requests are refused
 /// until there is room, so that cancellations and answers behind them get through.
 const WAIT_FOR_SLOT: Duration = Duration::from_secs(1);
+/// A longer line's arguments would often outlast the hand-over, and then be decoded twice.
+const LONGEST_DECODED_IN_PASSING: usize = 512 << 10;
 /// How many unreadable lines are logged as warnings.
 const WARNINGS: u32 = 20;
 
@@ -33,8 +36,11 @@ pub(super) struct Connection {
 /// The state that passes from one reading thread to the next.
 pub(super) struct Reader {
     lines: Lines,
+    /// The line that is being decoded. A thread that takes over meanwhile serves it afresh.
+    unserved: Option<Range<usize>>,
     turn: u64,
-    /// This batch of input has already held a thread up, so its plain handlers go to the pool.
+    /// This batch of input has already held a thread up, so the author's code that may block goes to
+    /// the pool.
     hurried: bool,
     refusing: bool,
     warnings: u32,
@@ -42,7 +48,14 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn new(lines: Lines) -> Box<Self> {
-        Box::new(Self { lines, turn: 0, hurried: false, refusing: false, warnings: 0 })
+        Box::new(Self {
+            lines,
+            unserved: None,
+            turn: 0,
+            hurried: false,
+            refusing: false,
+            warnings: 0,
+        })
     }
 }
 
@@ -57,11 +70,16 @@ impl Connection {
     fn read(self: &Arc<Self>, mut reader: Box<Reader>) -> Option<()> {
         let _runtime = self.channel.core.runtime.enter();
         loop {
-            while let Some(dispatched) = self.receive(&mut reader) {
-                match dispatched {
-                    Dispatched::Nothing => {}
-                    Dispatched::Reply(reply) => self.queue(&reply),
-                    Dispatched::Running(running) => reader = self.start(reader, running)?,
+            while !self.is_stopped.load(Ordering::Acquire)
+                && let Some(line) =
+                    reader.unserved.take().map(Line::Whole).or_else(|| reader.lines.next())
+            {
+                match line {
+                    Line::Whole(place) => reader = self.serve(reader, place)?,
+                    Line::TooLong(id) => {
+                        let failure = Failure::too_large(self.channel.core.limits.message_size);
+                        self.refuse(&mut reader, id, &failure);
+                    }
                 }
                 reader = self.flush(reader, BATCH_SIZE)?;
             }
@@ -75,44 +93,76 @@ impl Connection {
         }
     }
 
-    fn receive(&self, reader: &mut Reader) -> Option<Dispatched> {
-        let Reader { lines, refusing, warnings, .. } = reader;
-        let (channel, core) = (&self.channel, &self.channel.core);
-        let mut refuse = |id: Option<Box<str>>, failure: &Failure| match id {
+    fn serve(
+        self: &Arc<Self>,
+        mut reader: Box<Reader>,
+        place: Range<usize>,
+    ) -> Option<Box<Reader>> {
+        let (buffer, turn) = (reader.lines.buffer.clone(), reader.turn);
+        let line = &buffer[place.clone()];
+        if line.trim_ascii().is_empty() {
+            return Some(reader);
+        }
+        let (incoming, decoded) = if reader.hurried || line.len() > LONGEST_DECODED_IN_PASSING {
+            (Incoming::parse(line, &self.channel.core.limits), None)
+        } else {
+            let mut parsed = None;
+            reader.unserved = Some(place);
+            reader = self
+                .relay
+                .step(reader, turn, || parsed = Some(self.channel.parse_and_decode(line)))?;
+            reader.unserved = None;
+            parsed?
+        };
+        let dispatched = self.dispatch(&mut reader, line, incoming, decoded);
+        // Let go before a handler can hold this thread up, or the next read would copy the buffer.
+        drop(buffer);
+        match dispatched {
+            Dispatched::Nothing => {}
+            Dispatched::Reply(reply) => self.queue(&reply),
+            Dispatched::Running(running) => return self.start(reader, running),
+        }
+        Some(reader)
+    }
+
+    fn dispatch(
+        &self,
+        reader: &mut Reader,
+        line: &[u8],
+        incoming: Result<Incoming<'_>, Failure>,
+        decoded: Option<Decoded>,
+    ) -> Dispatched {
+        match incoming {
+            Ok(Incoming::One(envelope)) => {
+                if envelope.runs_a_handler() {
+                    reader.refusing = !self.wait_for_slot(reader.refusing);
+                } else if envelope.id.is_none() || envelope.method.is_none() {
+                    // A cancellation or an answer is about to make room.
+                    reader.refusing = false;
+                }
+                return self.channel.dispatch(envelope, decoded);
+            }
+            Ok(Incoming::Batch(messages)) => match self.channel.dispatch_batch(&messages) {
+                Ok(dispatched) => return dispatched,
+                Err(failure) => messages.iter().for_each(|message| {
+                    self.refuse(reader, Salvage::id_in(message.as_bytes()), &failure);
+                }),
+            },
+            Err(failure) => self.refuse(reader, Salvage::id_in(line), &failure),
+        }
+        Dispatched::Nothing
+    }
+
+    fn refuse(&self, reader: &mut Reader, id: Option<Box<str>>, failure: &Failure) {
+        match id {
             Some(id) => self.queue(&Reply::failure(Some(id), failure.clone())),
             // An error with no id is invalid in older revisions, and a confused peer may answer it.
-            None if *warnings < WARNINGS => {
-                *warnings += 1;
+            None if reader.warnings < WARNINGS => {
+                reader.warnings += 1;
                 tracing::warn!("skipped a line that has no request id. {}", failure.message);
             }
             None => tracing::debug!("skipped a line that has no request id. {}", failure.message),
-        };
-        if self.is_stopped.load(Ordering::Acquire) {
-            return None;
         }
-        match lines.next()? {
-            Line::TooLong(id) => refuse(id, &Failure::too_large(core.limits.message_size)),
-            Line::Whole(line) if line.trim_ascii().is_empty() => {}
-            Line::Whole(line) => match Incoming::parse(line, core) {
-                Ok(Incoming::One(envelope)) => {
-                    if envelope.runs_a_handler() {
-                        *refusing = !self.wait_for_slot(*refusing);
-                    } else if envelope.id.is_none() || envelope.method.is_none() {
-                        // A cancellation or an answer is about to make room.
-                        *refusing = false;
-                    }
-                    return Some(channel.dispatch(envelope));
-                }
-                Ok(Incoming::Batch(messages)) => match channel.dispatch_batch(&messages) {
-                    Ok(dispatched) => return Some(dispatched),
-                    Err(failure) => messages
-                        .iter()
-                        .for_each(|message| refuse(Salvage::id_in(message.as_bytes()), &failure)),
-                },
-                Err(failure) => refuse(Salvage::id_in(line), &failure),
-            },
-        }
-        Some(Dispatched::Nothing)
     }
 
     /// Says whether a handler can start.
@@ -134,10 +184,10 @@ impl Connection {
         let (turn, may_block) = (reader.turn, !reader.hurried);
         let mut finished = None;
         let reader = self.relay.step(reader, turn, || {
-            match in_place::start(running, may_block, &self.channel.core.runtime) {
-                Started::Finished(reply) => finished = reply,
-                Started::Waiting(request) => request.continue_with(|it| self.clone().finish(it)),
-            }
+            let (connection, runtime) = (self.clone(), &self.channel.core.runtime);
+            let deliver = move |reply| connection.deliver(reply);
+            finished =
+                in_place::start(running, deliver, may_block, runtime).and_then(|(reply, _)| reply);
         });
         match (&finished, &reader) {
             (Some(reply), Some(_)) => self.queue(reply),
@@ -147,9 +197,9 @@ impl Connection {
         reader
     }
 
-    /// Sees a request that had to wait to its end.
-    async fn finish(self: Arc<Self>, running: Running) {
-        let Some(reply) = running.await else { return };
+    /// Sends the reply of a request that had to wait.
+    fn deliver(&self, reply: Option<Reply>) {
+        let Some(reply) = reply else { return };
         if self.channel.core.has_running_handlers() {
             // They may be about to finish too, and the writer's thread sends many replies at once.
             return self.send(&reply);
