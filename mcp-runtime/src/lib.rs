@@ -46,85 +46,51 @@
 #![deny(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod access;
-mod arguments;
-#[cfg(feature = "auth")]
-pub mod auth;
-mod catalog;
-mod changes;
-#[cfg(feature = "cli")]
-mod cli;
-mod content;
-mod context;
-mod debug;
-mod descriptors;
+// The layers, from the bottom. Each imports only from those before it, which `tests/layers.rs` checks.
+mod base;
+
+mod protocol;
+
+mod schema;
+
+mod model;
+
 mod dispatch;
-mod error;
-mod handle;
-#[cfg(feature = "http")]
-mod http;
-mod in_place;
-mod item;
-mod json;
-mod limits;
-mod local;
-mod middleware;
-mod outbox;
-mod relay;
+
 #[cfg(feature = "redis")]
 mod replicas;
-mod revision;
-mod run;
-mod schema;
-mod seal;
-mod secrets;
-mod server;
-mod session;
-mod signals;
-mod slots;
-mod stderr;
-mod stdio;
-mod sync;
-#[cfg(feature = "tasks")]
-mod tasks;
-pub mod testing;
-#[cfg(any(feature = "auth", feature = "redis"))]
-mod tls;
-mod uri;
-mod watchdog;
-mod wind_down;
-mod wire;
 
-mod grammar {
-    mcp_derive::__grammar!();
-}
+mod transport;
 
-#[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
+mod app;
 
 pub use mcp_derive::{data, group, handlers, prompt, resource, server, tool};
 pub use {schemars, serde, serde_json, tokio, tracing};
 
-pub use crate::access::Caller;
-pub use crate::arguments::{Arg, Argument, Arguments, Collection, Numeric, Textual};
-pub use crate::content::{
+#[doc(hidden)]
+pub use crate::app::private as __private;
+pub use crate::app::server::Server;
+pub use crate::app::testing;
+pub use crate::base::limits::Limits;
+pub use crate::model::access::Caller;
+pub use crate::model::context::{
+    Amount, Answer, Capability, Client, Context, Inject, Level, Question, Root,
+};
+pub use crate::model::handle::Handle;
+pub use crate::model::item::{Cache, Group, Handlers, Icon, Prompt, Resource, Theme, Tool};
+pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit};
+pub use crate::protocol::content::{
     Content, Contents, Link, Message, PromptOutput, ResourceOutput, Role, Structured, ToolOutput,
     ToolResult,
 };
-pub use crate::context::{
-    Amount, Answer, Capability, Client, Context, Inject, Level, Question, Root,
-};
-pub use crate::error::{Error, Explain, INTERNAL, Result, SetupError};
-pub use crate::handle::Handle;
-#[cfg(feature = "http")]
-pub use crate::http::{Bind, Http, HttpService};
-pub use crate::item::{Cache, Group, Handlers, Icon, Prompt, Resource, Theme, Tool};
-pub use crate::limits::Limits;
-pub use crate::middleware::{Call, CallKind, Middleware, Output, RateLimit};
-pub use crate::revision::Revision;
+pub use crate::protocol::error::{Error, Explain, INTERNAL, Result, SetupError};
+pub use crate::protocol::revision::Revision;
+pub use crate::schema::arguments::{Arg, Argument, Arguments, Collection, Numeric, Textual};
 pub use crate::schema::quoted::Quoted;
-pub use crate::server::Server;
+#[cfg(feature = "auth")]
+pub use crate::transport::auth;
+#[cfg(feature = "http")]
+pub use crate::transport::http::{Bind, Http, HttpService};
 
 /// What most servers need: `use mcp_runtime::prelude::*;`.
 pub mod prelude {

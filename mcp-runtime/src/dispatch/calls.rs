@@ -7,10 +7,11 @@ use super::invocation::{Subject, not_found, wrong_kind};
 use super::reply::{Body, Failure, Kind, Outcome};
 use super::running::Job;
 use super::{Channel, Dispatched, Incoming, Request};
-use crate::catalog::Shelf;
-use crate::error::excerpt;
-use crate::item::{Ready, ReadyResource, ReadyTool};
-use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult, uri};
+use crate::base::uri;
+use crate::model::catalog::Shelf;
+use crate::model::item::{Ready, ReadyResource, ReadyTool};
+use crate::protocol::error::excerpt;
+use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult};
 
 /// A tool that the caller may use, and its arguments.
 pub(crate) type Decoded = (Arc<ReadyTool>, Arguments);

@@ -10,10 +10,11 @@ use super::invocation::{Completing, Subject, wrong_kind};
 use super::reply::{Body, Failure};
 use super::running::Job;
 use super::{Dispatched, Request};
-use crate::error::excerpt;
-use crate::item::Ready;
-use crate::json::object;
-use crate::{Context, Output, Revision, uri};
+use crate::base::json::object;
+use crate::base::uri;
+use crate::model::item::Ready;
+use crate::protocol::error::excerpt;
+use crate::{Context, Output, Revision};
 
 /// The most values that the protocol allows in one reply.
 const MOST_VALUES: usize = 100;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::reply::Failure;
 use crate::Limits;
-use crate::json::{self, Cursor, Malformed};
+use crate::base::json::{self, Cursor, Malformed};
 
 /// The keys that the protocol reserves in `_meta`.
 pub(crate) mod meta_keys {
@@ -308,7 +308,7 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(name: &str, json: &'a str) -> Result
     serde_json::from_str(json).map_err(|error| {
         Failure::invalid_params(format!(
             "Invalid `{name}`: {}.",
-            crate::error::excerpt(&json::cause(&error))
+            crate::protocol::error::excerpt(&json::cause(&error))
         ))
     })
 }

@@ -8,13 +8,14 @@ use tokio::task::unconstrained;
 
 use super::reply::{Failure, Kind};
 use super::running::Slot;
-use crate::arguments::UnknownKeys;
-use crate::error::{excerpt, log_failure};
-use crate::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
-use crate::json::object;
-use crate::server::Core;
-use crate::sync::race;
-use crate::{Arguments, Call, CallKind, Caller, Context, Error, Output, Result, Revision, json};
+use crate::app::server::Core;
+use crate::base::json;
+use crate::base::json::object;
+use crate::base::sync::race;
+use crate::model::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
+use crate::protocol::error::{excerpt, log_failure};
+use crate::schema::arguments::UnknownKeys;
+use crate::{Arguments, Call, CallKind, Caller, Context, Error, Output, Result, Revision};
 
 /// What a request calls, reads or gets.
 #[derive(Clone)]

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::reply::{Body, Failure};
 use super::{Dispatched, Request};
-use crate::json::object;
-use crate::revision::{Feature, Object};
-use crate::server::Core;
+use crate::app::server::Core;
+use crate::base::json::object;
+use crate::protocol::revision::{Feature, Object};
 use crate::{Client, Level, Revision};
 
 pub(super) fn discover(request: Request<'_>) -> Result<Dispatched, Failure> {
@@ -68,7 +68,7 @@ fn introduce(core: &Core, revision: Revision) -> Object {
         revision.object().set("io.modelcontextprotocol/ui", has_apps.then(|| object! {}));
     #[cfg(feature = "tasks")]
     let extensions = extensions.set(
-        crate::tasks::EXTENSION,
+        crate::model::tasks::EXTENSION,
         catalog.tools.values().any(|ready| ready.tool.task.is_some()).then(|| object! {}),
     );
     let capabilities = revision

@@ -7,9 +7,9 @@ use super::invocation::{Subject, wrong_kind};
 use super::reply::{Body, Failure, Outcome};
 use super::running::Job;
 use super::{Dispatched, Request};
-use crate::catalog::{Catalog, Listing, Shelf};
-use crate::item::Ready;
-use crate::server::Core;
+use crate::app::server::Core;
+use crate::model::catalog::{Catalog, Listing, Shelf};
+use crate::model::item::Ready;
 use crate::{Cache, Context, Output};
 
 pub(super) fn tools(request: Request<'_>) -> Result<Dispatched, Failure> {

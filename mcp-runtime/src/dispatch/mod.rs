@@ -29,13 +29,13 @@ use self::reply::{Addressee, Body};
 pub(crate) use self::reply::{Failure, Kind, Reply};
 pub(crate) use self::running::Running;
 pub(crate) use self::salvage::Salvage;
-use crate::error::excerpt;
-use crate::outbox::Outbox;
+use crate::app::server::Core;
+use crate::model::outbox::Outbox;
+use crate::model::session::Session;
+use crate::protocol::error::excerpt;
+use crate::protocol::revision::Feature;
 #[cfg(feature = "redis")]
 use crate::replicas::{Edit, Notice, Onward, Replicas};
-use crate::revision::Feature;
-use crate::server::Core;
-use crate::session::Session;
 use crate::{Caller, Client, Level, Revision};
 
 /// Where messages come from, and where their notifications and questions go.
@@ -123,7 +123,7 @@ impl Channel {
     pub(crate) fn local(core: Arc<Core>, outbox: Arc<Outbox>) -> Self {
         Self {
             caller: Some(Arc::new(Caller::local())),
-            reply_size: core.limits.reply_size.unwrap_or(crate::limits::STDIO_REPLY_SIZE),
+            reply_size: core.limits.reply_size.unwrap_or(crate::base::limits::STDIO_REPLY_SIZE),
             ..Self::new(core, Arc::default(), Some(outbox))
         }
     }
@@ -348,7 +348,7 @@ impl Request<'_> {
 }
 
 fn check_uri_length(uri: &str) -> Result<(), Failure> {
-    let most = crate::uri::MAX_LENGTH;
+    let most = crate::base::uri::MAX_LENGTH;
     if uri.len() > most {
         Err(Failure::invalid_params(format!("A URI may be {most} bytes long.")))
     } else {

@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use super::meta_keys;
 use super::running::InFlight;
-use crate::catalog::Listing;
-use crate::item::Ready;
-use crate::json::object;
-use crate::revision::{Feature, Object};
-use crate::server::Core;
-use crate::wire::{self, close, key, list_member, member, raw_member};
-use crate::{Cache, Contents, Message, Revision, ToolResult, seal};
+use crate::app::server::Core;
+use crate::base::json::object;
+use crate::base::seal;
+use crate::base::wire::{self, close, key, list_member, member, raw_member};
+use crate::model::catalog::Listing;
+use crate::model::item::Ready;
+use crate::protocol::revision::{Feature, Object};
+use crate::{Cache, Contents, Message, Revision, ToolResult};
 
 /// What a reply takes around its result, beside the id and the server's name and version.
 const ENVELOPE_SIZE: usize = 256;
@@ -42,7 +43,7 @@ pub(crate) enum Body {
     SubscriptionEnded,
     #[cfg(feature = "tasks")]
     Task {
-        record: Arc<crate::tasks::Record>,
+        record: Arc<crate::model::tasks::Record>,
         is_new: bool,
     },
 }
@@ -121,7 +122,7 @@ impl Failure {
     }
 
     pub(crate) fn unsupported_version(requested: &str) -> Self {
-        let requested = crate::error::excerpt(requested);
+        let requested = crate::protocol::error::excerpt(requested);
         Self::new(Kind::UnsupportedVersion, format!("Unsupported protocol version `{requested}`."))
             .with_data(object! {"supported": Revision::ALL, "requested": requested})
     }
@@ -212,7 +213,7 @@ impl Reply {
             Self::Failure { to, .. } => to.as_ref().map(|to| to.id().into()),
             Self::Batch(replies) => return self.write(core, most, most / replies.len() - 1, out),
         };
-        let message = format!("The reply is {}.", crate::content::too_large(size, most));
+        let message = format!("The reply is {}.", crate::protocol::content::too_large(size, most));
         tracing::warn!("a request failed. {message}");
         Self::failure(id, Failure::new(Kind::Internal, message)).write(core, most, most, out);
     }

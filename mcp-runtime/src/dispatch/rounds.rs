@@ -7,11 +7,12 @@ use serde_json::value::RawValue;
 use super::envelope::{Params, parse};
 use super::invocation::Subject;
 use super::reply::{Body, Failure, Outcome};
-use crate::context::Rounds;
-use crate::json::Cursor;
-use crate::revision::Feature;
-use crate::seal::{KEYS_VARIABLE, Unopened};
-use crate::{Caller, Context, json};
+use crate::base::json;
+use crate::base::json::Cursor;
+use crate::base::seal::{KEYS_VARIABLE, Unopened};
+use crate::model::context::Rounds;
+use crate::protocol::revision::Feature;
+use crate::{Caller, Context};
 
 impl Subject {
     /// Gives `context` the answers that came with the request. Says whether there were any.

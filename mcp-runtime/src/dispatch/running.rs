@@ -8,9 +8,9 @@ use std::task::{self, Poll, ready};
 use super::Dispatched;
 use super::invocation::Subject;
 use super::reply::{Addressee, Body, Failure, Kind, Outcome, Reply};
-use crate::server::Core;
-use crate::slots::{self, Slots};
-use crate::sync::BoxFuture;
+use crate::app::server::Core;
+use crate::base::sync::BoxFuture;
+use crate::model::slots::{self, Slots};
 use crate::{Context, ToolResult};
 
 /// A request at work. It ends with `None` if it was cancelled, and dropping it cancels it.

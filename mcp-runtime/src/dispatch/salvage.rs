@@ -82,7 +82,7 @@ impl Salvage {
         let value = member
             .strip_prefix(br#""id":"#)
             .filter(|_| member.len() < LONGEST_MEMBER && self.id.is_none());
-        if let Some(value) = value.and_then(crate::json::from_bytes::<&RawValue>) {
+        if let Some(value) = value.and_then(crate::base::json::from_bytes::<&RawValue>) {
             self.id = is_id(value.get()).then(|| value.get().into());
         }
         self.member.clear();

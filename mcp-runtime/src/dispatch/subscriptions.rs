@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::reply::{Body, Failure};
 use super::running::Job;
 use super::{Dispatched, Request, check_uri_length, meta_keys};
-use crate::changes::{Change, Subscriber};
+use crate::Context;
+use crate::base::sync::race;
+use crate::base::wire;
+use crate::model::changes::{Change, Subscriber};
 #[cfg(feature = "redis")]
 use crate::replicas::Edit;
-use crate::sync::race;
-use crate::{Context, wire};
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,7 +45,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
     #[cfg(feature = "tasks")]
     if let Some(ids) = &filter.task_ids {
         super::tasks::require(&request)?;
-        crate::tasks::Watch::check(request.channel, ids)?;
+        crate::model::tasks::Watch::check(request.channel, ids)?;
     }
     let no_stream = || {
         Failure::invalid_request(
@@ -75,7 +76,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
                 replicas.connection().await?;
             }
             #[cfg(feature = "tasks")]
-            let tasks = crate::tasks::Watch::start(
+            let tasks = crate::model::tasks::Watch::start(
                 &context,
                 filter.task_ids.as_mut().unwrap_or(&mut Vec::new()),
             )
@@ -120,7 +121,7 @@ pub(super) fn subscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
 fn check(request: &Request<'_>, uri: &str) -> Result<(), Failure> {
     check_uri_length(uri)?;
     let caller = request.channel.caller();
-    let access = request.core().handle.access_to(&crate::uri::normalize(uri));
+    let access = request.core().handle.access_to(&crate::base::uri::normalize(uri));
     if access.shows(caller) { access.check_scopes(caller) } else { Ok(()) }
 }
 

@@ -11,12 +11,12 @@ use super::reply::{Body, Failure, Kind, Reply};
 use super::running::{InFlight, Job};
 use super::{Dispatched, Request, rounds};
 use crate::Context;
-use crate::error::excerpt;
-use crate::item::{Ready, ReadyTool};
-use crate::json::object;
-use crate::revision::Feature;
-use crate::sync::race;
-use crate::tasks::{self, Command, EXTENSION, Runner, Status, Task};
+use crate::base::json::object;
+use crate::base::sync::race;
+use crate::model::item::{Ready, ReadyTool};
+use crate::model::tasks::{self, Command, EXTENSION, Runner, Status, Task};
+use crate::protocol::error::excerpt;
+use crate::protocol::revision::Feature;
 
 /// Refuses a request that does not declare the extension.
 pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {

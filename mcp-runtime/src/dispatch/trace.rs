@@ -6,8 +6,8 @@ use tracing::{Instrument, Span};
 
 use super::reply::{Body, Failure, Reply};
 use super::{Dispatched, Method, Request};
-use crate::error::excerpt;
-use crate::sync::BoxFuture;
+use crate::base::sync::BoxFuture;
+use crate::protocol::error::excerpt;
 
 /// Serves a request inside its span, if anybody is listening for one.
 pub(super) fn serve(

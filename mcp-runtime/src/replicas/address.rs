@@ -81,7 +81,7 @@ impl Address {
 fn connector() -> Result<TlsConnector, Box<dyn std::error::Error>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let config = ClientConfig::builder_with_provider(crate::tls::provider()?)
+    let config = ClientConfig::builder_with_provider(crate::base::tls::provider()?)
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();

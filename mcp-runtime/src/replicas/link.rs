@@ -12,10 +12,10 @@ use tokio::time::{sleep, timeout};
 
 use super::notice::Message;
 use super::{LEASE, Notice, PATIENCE, Replicas, SessionTable, State};
-use crate::changes::Change;
-use crate::seal::{milliseconds, random_id};
-use crate::server::Core;
-use crate::sync::{lock, race};
+use crate::app::server::Core;
+use crate::base::seal::{milliseconds, random_id};
+use crate::base::sync::{lock, race};
+use crate::model::changes::Change;
 use crate::{Error, Result};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);

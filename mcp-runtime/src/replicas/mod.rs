@@ -26,10 +26,10 @@ pub(crate) use self::link::Link;
 use self::notice::Message;
 pub(crate) use self::notice::{Edit, Notice, read_versioned};
 pub(crate) use self::sessions::{Onward, SessionTable};
-use crate::changes::{Change, too_much_watched};
+use crate::base::seal::{self, KEYS_VARIABLE};
+use crate::base::sync::lock;
 use crate::dispatch::{Failure, Kind};
-use crate::seal::{self, KEYS_VARIABLE};
-use crate::sync::lock;
+use crate::model::changes::{Change, too_much_watched};
 use crate::{Server, SetupError};
 
 /// How long Redis, or another replica, has to answer.

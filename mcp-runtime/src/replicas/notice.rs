@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{MOST_RELAYED, too_large};
-use crate::changes::Change;
-use crate::session::Response;
-use crate::tasks::Command;
-use crate::{Level, json};
+use crate::Level;
+use crate::base::json;
+use crate::model::changes::Change;
+use crate::model::session::Response;
+use crate::model::tasks::Command;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Message {

@@ -9,11 +9,11 @@ use redis::{Cmd, RedisResult};
 
 use super::notice::Message;
 use super::{Edit, Notice, PATIENCE, Replicas};
-use crate::changes::WATCHED_BYTES;
+use crate::base::sync::lock;
+use crate::base::{seal, uri};
 use crate::dispatch::{Channel, Failure};
-use crate::session::{IDLE_BYTES, Session};
-use crate::sync::lock;
-use crate::{seal, uri};
+use crate::model::changes::WATCHED_BYTES;
+use crate::model::session::{IDLE_BYTES, Session};
 
 /// How many sessions are read or written in one round trip.
 const PAGE: usize = 128;

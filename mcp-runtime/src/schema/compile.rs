@@ -15,7 +15,7 @@ use super::graph::{
 use super::number::{Numbers, key};
 use super::order;
 use super::sure::Sure;
-use crate::json::{self, is_plain, object};
+use crate::base::json::{self, is_plain, object};
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
 const DEEPEST: usize = 200;

@@ -9,7 +9,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::{Describe, document};
-use crate::secrets::{is_secret, scrub};
+use crate::base::secrets::{is_secret, scrub};
 
 /// The note that stands for a default whose value is not published.
 pub(crate) const WITHHELD: &str = "$withheld";

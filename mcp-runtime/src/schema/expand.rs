@@ -10,7 +10,7 @@ use super::constraints::Constraints;
 use super::graph::{Keywords, MEMBER_ALIASES, Origin};
 use super::number::{Amount, key};
 use super::order;
-use crate::json::{object, one_or_many};
+use crate::base::json::{object, one_or_many};
 
 /// Each flattened enum multiplies the alternatives of its struct.
 const MOST_ALTERNATIVES: usize = 4096;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
 use super::portable::{explain, limit, scalar};
 use super::{Describe, defaults, document, order};
-use crate::json::object;
+use crate::base::json::object;
 
 pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut generator = SchemaGenerator::default();

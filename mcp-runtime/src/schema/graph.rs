@@ -10,7 +10,7 @@ use super::compile::ANY_NODE;
 use super::defaults::WITHHELD;
 use super::number::Numbers;
 use super::sure::Sure;
-use crate::arguments::Trial;
+use crate::schema::arguments::Trial;
 
 /// A node's place in its graph.
 pub(crate) type Id = usize;

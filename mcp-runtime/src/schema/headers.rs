@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::one_or_many;
+use crate::base::json::one_or_many;
 
 pub(crate) const KEYWORD: &str = "x-mcp-header";
 

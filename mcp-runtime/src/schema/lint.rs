@@ -1,7 +1,7 @@
 //! Finds what hosts would refuse in a derived input schema, and limits that nothing can meet.
 
 use super::graph::{ANY, Count, Form, Graph, Id, Rule};
-use crate::grammar::check_name;
+use crate::base::grammar::check_name;
 
 impl Graph {
     /// `check_names` is false when these names are not the ones that get published.

@@ -3,6 +3,7 @@
 //! A schema is compiled once, at start-up, into a [`Graph`]. The `arguments` module checks values
 //! against the graph, and `portable` and `form` write it out again in the shapes that hosts accept.
 
+pub(crate) mod arguments;
 mod compile;
 mod constraints;
 pub(crate) mod defaults;
@@ -24,8 +25,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
-pub(crate) use crate::arguments::Supplied;
-use crate::json::object;
+use crate::base::json::object;
+pub(crate) use crate::schema::arguments::Supplied;
 pub(crate) use finite::to_json;
 use graph::{Graph, Keywords, Kind, Origin};
 use portable::Direction;

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use super::constraints::Constraints;
-use crate::json::{self, Cursor, Malformed};
+use crate::base::json::{self, Cursor, Malformed};
 
 /// More digits than any integer type holds.
 const MOST_DIGITS: usize = 40;

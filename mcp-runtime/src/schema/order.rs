@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::Describe;
 use super::graph::Keywords;
-use crate::json::object;
+use crate::base::json::object;
 
 /// Beside `properties`: their names.
 pub(crate) const KEYWORD: &str = "$order";

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::headers::{MAPS, NESTED};
 use super::portable::explain;
-use crate::json::object;
+use crate::base::json::object;
 
 /// Unicode's general categories, which are the names for `\p{..}` that every engine knows.
 const CATEGORIES: &str = "L Lu Ll Lt Lm Lo M Mn Mc Me N Nd Nl No P Pc Pd Ps Pe Pi Pf Po \

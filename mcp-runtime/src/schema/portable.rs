@@ -7,7 +7,7 @@ use super::graph::{
     ALIASES, Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule,
 };
 use super::{order, pattern};
-use crate::json::object;
+use crate::base::json::object;
 
 /// Inlining can grow exponentially. Past this many nodes, the deepest named types become stubs.
 const MOST_NODES: usize = 4000;

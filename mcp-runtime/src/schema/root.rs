@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::graph::{Graph, Id, Node, Object, Property};
 use super::order;
 use super::portable::{Writer, any_of, explain, variant};
-use crate::json::object;
+use crate::base::json::object;
 
 impl Writer<'_> {
     pub(super) fn root(&mut self) -> Value {

@@ -3,7 +3,7 @@
 //! This is a short cut past `Walk::fit_form`, so whatever that can refuse must not be sure here.
 
 use super::graph::{Form, Kind, Rule};
-use crate::json::{is_in_word, string_length};
+use crate::base::json::{is_in_word, string_length};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sure {

@@ -1,0 +1,183 @@
+//! `call`, `read` and `prompt`.
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgMatches, Command};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::terminal::{Terminal, count, items, plain, say};
+use super::{JSON, Outcome, flag, option, revision, value, values};
+use crate::base::json::object;
+use crate::transport::in_process::connection::{Connection, named, parse};
+use crate::transport::in_process::response::{Response, binary, content};
+
+const SUBJECT: &str = "<SUBJECT>";
+const PAIRS: &str = "<PAIRS>";
+const ARGS: &str = "--args";
+const BINARY: &str = "--binary";
+
+pub(super) fn commands() -> [Command; 3] {
+    let command = |name, about, subject: &'static str, help: &'static str| {
+        Command::new(name).about(about).args([
+            Arg::new(SUBJECT).value_name(subject).help(help).required(true),
+            flag(JSON, "Print the result as the server sent it"),
+            flag(BINARY, "Write only the images, audio and other bytes, as they are")
+                .conflicts_with(JSON),
+            revision(),
+        ])
+    };
+    let arguments = || {
+        [
+            Arg::new(PAIRS).value_name("KEY=VALUE").num_args(0..).help(
+                "An argument. Repeat a key for a list. KEY:=JSON gives any JSON, and KEY@FILE a \
+             file's text",
+            ),
+            option(ARGS, "JSON", "The arguments as a JSON object, or @FILE, or - for stdin"),
+        ]
+    };
+    [
+        command("call", "Call a tool", "TOOL", "The tool's name").args(arguments()),
+        command("read", "Read a resource", "URI", "The resource's URI"),
+        command("prompt", "Get a prompt's messages", "NAME", "The prompt's name").args(arguments()),
+    ]
+}
+
+pub(super) fn run(
+    command: &str,
+    connection: &mut Connection,
+    matches: &ArgMatches,
+    terminal: &mut Terminal,
+) -> Outcome {
+    let subject = value(matches, SUBJECT).unwrap_or_default();
+    let most = connection.core.limits.message_size;
+    let (method, params) = match command {
+        "call" => {
+            let tools = connection.list::<Value>("tools", terminal)?;
+            let tool = tools.iter().find(|tool| tool["name"] == subject).unwrap_or(&Value::Null);
+            let arguments = arguments(matches, &tool["inputSchema"], most, terminal)?;
+            ("tools/call", named(subject, &arguments))
+        }
+        "prompt" => {
+            ("prompts/get", named(subject, &arguments(matches, &Value::Null, most, terminal)?))
+        }
+        _ => ("resources/read", object! {"uri": subject}.to_string()),
+    };
+    let verdict = connection.request(method, &params, terminal);
+    terminal.clear_progress();
+    let response = Response::new(method.into(), verdict?);
+    if matches.get_flag(JSON) {
+        terminal.print(response.raw.get())?;
+    } else if response.is_error() {
+        return Err(response.error());
+    } else {
+        show(&response, matches.get_flag(BINARY), terminal)?;
+    }
+    Ok(if response.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// The arguments as JSON. Values stay strings, which the server converts as it does a model's.
+fn arguments(
+    matches: &ArgMatches,
+    schema: &Value,
+    most: usize,
+    terminal: &mut Terminal,
+) -> Outcome<String> {
+    let mut read = |source: &str| {
+        let (mut text, limit) = (String::new(), (most as u64).saturating_add(1));
+        let length = match source {
+            "-" => terminal.input.by_ref().take(limit).read_to_string(&mut text),
+            _ => {
+                std::fs::File::open(source).and_then(|it| it.take(limit).read_to_string(&mut text))
+            }
+        };
+        match length.map_err(|error| format!("cannot read {source}: {error}"))? {
+            length if length > most => Err(crate::dispatch::Failure::too_large(most).message),
+            _ => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        }
+    };
+    let whole = match value(matches, ARGS).unwrap_or("{}") {
+        "-" => read("-")?,
+        json => json.strip_prefix('@').map_or_else(|| Ok(json.into()), &mut read)?,
+    };
+    let needs_object = "`--args` needs a JSON object";
+    let whole = parse::<&RawValue>(&whole).map_err(|cause| format!("{needs_object}: {cause}"))?;
+    let whole = crate::base::json::members(whole.get()).ok_or(needs_object)?;
+    let mut listed: Vec<(&str, Vec<String>)> = Vec::new();
+    for pair in values(matches, PAIRS) {
+        let at = pair.find(['=', '@']).filter(|at| *at > 0);
+        let at = at.ok_or_else(|| format!("`{pair}` is not an argument; write KEY=VALUE"))?;
+        let (key, text) = (&pair[..at], &pair[at + 1..]);
+        let (key, json) = match key.strip_suffix(':') {
+            _ if pair[at..].starts_with('@') => (key, json!(read(text)?).to_string()),
+            Some(key) => {
+                let json = parse::<&RawValue>(text);
+                (key, json.map_err(|cause| format!("`{key}:=` needs JSON: {cause}"))?.to_string())
+            }
+            None => (key, json!(text).to_string()),
+        };
+        match listed.iter_mut().find(|(earlier, _)| *earlier == key) {
+            Some((_, given)) => given.push(json),
+            None => listed.push((key, vec![json])),
+        }
+    }
+    let member = |key: &str, json: &str| format!("{}:{json}", json!(key));
+    let kept = whole.iter().filter(|(key, _)| listed.iter().all(|(own, _)| own != key));
+    let mut members: Vec<_> = kept.map(|(key, json)| member(key, json)).collect();
+    for (key, given) in &listed {
+        let is_whole_list = |json: &String| {
+            let inner = parse::<String>(json).unwrap_or_else(|_| json.clone());
+            json == "null" || parse::<Vec<&RawValue>>(&inner).is_ok()
+        };
+        members.push(match &given[..] {
+            [one] if schema["properties"][key]["type"] != "array" || is_whole_list(one) => {
+                member(key, one)
+            }
+            _ => member(key, &format!("[{}]", given.join(","))),
+        });
+    }
+    Ok(format!("{{{}}}", members.join(",")))
+}
+
+fn show(response: &Response, only_binary: bool, terminal: &mut Terminal) -> Outcome<()> {
+    let (result, parts) = (response.json(), response.parts());
+    let bytes: Vec<_> = parts.iter().copied().filter_map(binary).collect();
+    let is_piped_file = !terminal.is_watched() && parts.len() == 1 && result["messages"].is_null();
+    if only_binary && bytes.is_empty() {
+        return Err("the result has no binary content; leave out `--binary`".into());
+    } else if only_binary || is_piped_file && !bytes.is_empty() {
+        return terminal.write(&bytes.concat());
+    } else if is_piped_file && let Some(text) = result["contents"][0]["text"].as_str() {
+        return terminal.write(text.as_bytes());
+    }
+    let messages = items(&result["messages"]);
+    let mut blocks: Vec<_> = parts.into_iter().map(describe).collect();
+    if messages.len() > 1 {
+        let with_role = |it: &Value| format!("[{}]\n{}", plain(&it["role"]), describe(content(it)));
+        blocks = vec![messages.iter().map(with_role).collect::<Vec<_>>().join("\n\n")];
+    }
+    // A structured result's text is one long line, which people read better unfolded.
+    if let ([text], Some(data)) = (&mut blocks[..], response.structured())
+        && terminal.is_watched()
+        && [data, crate::base::json::member(data, "result")].contains(&text.as_str())
+    {
+        *text = crate::base::json::pretty(text);
+    }
+    blocks.iter().try_for_each(|block| terminal.print(block))?;
+    if !bytes.is_empty() {
+        say("To save the binary content, add `--binary > FILE`.");
+    }
+    Ok(())
+}
+
+fn describe(part: &Value) -> String {
+    match (part["text"].as_str(), binary(part)) {
+        (Some(text), _) => text.into(),
+        (_, Some(bytes)) => {
+            let kind = part["mimeType"].as_str().unwrap_or("binary");
+            format!("[{kind}, {}]", count(bytes.len(), "byte"))
+        }
+        _ => format!("[link: {}]", plain(&part["uri"])),
+    }
+}

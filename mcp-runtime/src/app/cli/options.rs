@@ -1,0 +1,243 @@
+//! A server's own options: fitted in beside ours, read on either side of a command, and written
+//! out again as the words that start the server.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+
+use super::secrets::is_secret;
+use super::{Outcome, terminal};
+
+/// A command with the author's options and nothing else.
+pub(super) struct Options {
+    /// Makes another like it, which takes far less code than a clone.
+    declare: fn(Command) -> Command,
+    command: Command,
+}
+
+/// The options as they were given.
+pub(super) struct Given<'a> {
+    options: &'a Options,
+    pub(super) uses: Vec<Use<'a>>,
+}
+
+/// One appearance of an option.
+#[derive(Clone)]
+pub(super) struct Use<'a> {
+    pub(super) option: &'a Arg,
+    pub(super) values: Vec<OsString>,
+    /// Whether these are its default values, as it did not appear.
+    pub(super) is_default: bool,
+}
+
+impl Options {
+    pub(super) fn new(name: &str, declare: fn(Command) -> Command) -> Self {
+        Self { declare, command: declare(Command::new(name.to_owned())) }
+    }
+
+    fn fresh_command(&self) -> Command {
+        Self::new(self.command.get_name(), self.declare).command
+    }
+
+    pub(super) fn declared(&self) -> impl Iterator<Item = &Arg> {
+        self.command.get_arguments()
+    }
+
+    /// Keeps secret options out of errors and the log, whether typed, defaulted or from a variable.
+    pub(super) fn remember_secrets(&self, own: &ArgMatches) {
+        for option in self.declared().filter(|option| takes_values(option) && !is_path(option)) {
+            let id = option.get_id().as_str();
+            for value in own.try_get_raw(id).into_iter().flatten().flatten() {
+                for name in option.get_long().into_iter().chain([id]) {
+                    crate::base::secrets::remember_setting(name, &value.to_string_lossy());
+                }
+            }
+        }
+    }
+
+    /// The whole command line: the author's options, our `options`, and our `commands`.
+    pub(super) fn join(&self, options: Vec<Arg>, commands: Vec<Command>) -> Outcome<Command> {
+        if let Some(own) = self.command.get_subcommands().next() {
+            return Err(format!(
+                "the server's options have the command `{}`, and `run_with` has commands of its \
+                 own; parse the arguments yourself and call `serve_stdio`",
+                own.get_name()
+            ));
+        }
+        let ours = options.iter().chain(commands.iter().flat_map(Command::get_arguments));
+        let mut taken: Vec<_> = ours.flat_map(spellings).collect();
+        taken.extend(["--help", "-h", "--version", "-V"].map(String::from));
+        if let Some(clash) = self.declared().flat_map(spellings).find(|own| taken.contains(own)) {
+            return Err(format!(
+                "the server's own option `{clash}` is also one of the standard options; give it \
+                 another name with `#[arg(long = \"..\")]` or `#[arg(short = '..')]`"
+            ));
+        }
+        let copies = || self.declared().filter(|own| !own.is_positional()).map(copy);
+        let commands = commands.into_iter().map(|command| command.args(copies()).mut_args(narrow));
+        let is_greedy = |own: &Arg| {
+            own.get_num_args().is_some_and(|count| count.max_values() > count.min_values())
+                || own.is_positional() && matches!(own.get_action(), ArgAction::Append)
+        };
+        let command = self.fresh_command().mut_args(|own| own.global(false)).args(options);
+        Ok(command
+            .mut_args(narrow)
+            .subcommands(commands)
+            .subcommand_negates_reqs(true)
+            .subcommand_precedence_over_arg(self.declared().any(is_greedy)))
+    }
+
+    /// Gathers the options from both sides of the command.
+    pub(super) fn given<'a>(&'a self, before: &ArgMatches) -> Given<'a> {
+        let mut uses = Vec::new();
+        for option in self.declared() {
+            let id = option.get_id().as_str();
+            let after = before.subcommand().map(|(_, after)| after);
+            let sides = [Some(before), after.filter(|_| !option.is_positional())];
+            let typed =
+                |side: &&ArgMatches| side.value_source(id) == Some(ValueSource::CommandLine);
+            let mut sides: Vec<_> = sides.into_iter().flatten().filter(typed).collect();
+            let is_default = sides.is_empty();
+            let has_default = before.value_source(id) == Some(ValueSource::DefaultValue);
+            sides.extend((is_default && has_default && takes_values(option)).then_some(before));
+            for side in sides {
+                let used = |values| Use { option, values, is_default };
+                match option.get_action() {
+                    ArgAction::Count => uses.extend(vec![used(vec![]); side.get_count(id).into()]),
+                    _ if takes_values(option) => {
+                        let each = side.get_raw_occurrences(id).into_iter().flatten();
+                        uses.extend(each.map(|values| used(values.map(Into::into).collect())));
+                    }
+                    _ => uses.push(used(vec![])),
+                }
+            }
+        }
+        Given { options: self, uses }
+    }
+}
+
+impl Use<'_> {
+    pub(super) fn name(&self) -> String {
+        spellings(self.option).next().unwrap_or_else(|| self.option.get_id().to_string())
+    }
+
+    pub(super) fn is_secret(&self) -> bool {
+        let is_secret = |value: &OsString| is_secret(&self.name(), &value.to_string_lossy());
+        !is_path(self.option) && self.values.iter().any(is_secret)
+    }
+}
+
+impl<'a> Given<'a> {
+    /// The visible, named path options that have neither a value nor a default.
+    #[cfg(feature = "bundle")]
+    pub(super) fn unset_paths(&self) -> impl Iterator<Item = Use<'a>> {
+        let is_unset = |option: &&Arg| self.uses.iter().all(|used| used.option != *option);
+        let paths = self
+            .options
+            .declared()
+            .filter(|it| is_path(it) && !it.is_positional() && !it.is_hide_set());
+        paths.filter(is_unset).map(|option| Use { option, values: Vec::new(), is_default: true })
+    }
+
+    /// Parses the options as one command line. A mistake ends the process, as clap's always do.
+    pub(super) fn parse(&self) -> ArgMatches {
+        let words = words(self.uses.iter().filter(|used| !used.is_default));
+        self.options.fresh_command().no_binary_name(true).get_matches_from(words)
+    }
+
+    /// The words that give the same options in any working directory.
+    pub(super) fn anchored(&self) -> Outcome<Vec<String>> {
+        let is_loose = |used: &Use<'_>| {
+            is_path(used.option) && used.values.iter().any(|path| Path::new(path).is_relative())
+        };
+        let mut uses = self.uses.clone();
+        uses.retain(|used| !used.is_default || is_loose(used));
+        for path in uses.iter_mut().filter(|used| is_loose(used)).flat_map(|used| &mut used.values)
+        {
+            let absolute = std::path::absolute(&path);
+            *path = absolute.map_err(|error| format!("{path:?} is not a path: {error}"))?.into();
+        }
+        words(uses.iter()).into_iter().map(unicode).collect()
+    }
+}
+
+pub(super) fn words<'a>(uses: impl Iterator<Item = &'a Use<'a>>) -> Vec<OsString> {
+    let (mut words, mut positional) = (Vec::new(), Vec::new());
+    for Use { option, values, .. } in uses {
+        let Some(mut name) = spellings(option).next().map(OsString::from) else {
+            positional.extend(values.iter().cloned());
+            continue;
+        };
+        let delimiter = option.get_value_delimiter();
+        if values.len() == 1 || values.len() > 1 && delimiter.is_some() {
+            // With `=`, a value cannot pass for an option or a command.
+            name.push("=");
+            name.push(values.join(&OsString::from(delimiter.unwrap_or(',').to_string())));
+            words.push(name);
+        } else {
+            words.extend([name].into_iter().chain(values.iter().cloned()));
+        }
+    }
+    words.extend((!positional.is_empty()).then(|| "--".into()));
+    words.extend(positional);
+    words
+}
+
+pub(super) fn unicode(text: OsString) -> Outcome<String> {
+    text.into_string().map_err(|text| format!("{text:?} is not Unicode, which hosts require"))
+}
+
+/// True of a `PathBuf`, unless it has another `value_hint`.
+pub(super) fn is_path(option: &Arg) -> bool {
+    matches!(option.get_value_hint(), ValueHint::AnyPath | ValueHint::FilePath | ValueHint::DirPath)
+}
+
+fn takes_values(option: &Arg) -> bool {
+    option.get_action().takes_values()
+}
+
+/// Every way to write an option, with the main one first.
+fn spellings(option: &Arg) -> impl Iterator<Item = String> {
+    let long = option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default());
+    let short =
+        option.get_short().into_iter().chain(option.get_all_short_aliases().unwrap_or_default());
+    long.map(|name| format!("--{name}")).chain(short.map(|letter| format!("-{letter}")))
+}
+
+/// An option as it is after a command: the same syntax, and none of the rules, which
+/// [`Given::parse`] applies to both sides together.
+fn copy(own: &Arg) -> Arg {
+    let mut copy = Arg::new(own.get_id())
+        .action(own.get_action().clone())
+        .aliases(own.get_all_aliases().unwrap_or_default().into_iter().map(String::from))
+        .short_aliases(own.get_all_short_aliases().unwrap_or_default())
+        .short(own.get_short())
+        .help(own.get_help().cloned().unwrap_or_default())
+        .help_heading("Server options")
+        .hide(own.is_hide_set());
+    if let Some(long) = own.get_long() {
+        copy = copy.long(long.to_owned());
+    }
+    if !takes_values(own) {
+        return copy;
+    }
+    if let Some(count) = own.get_num_args() {
+        copy = copy.num_args(count);
+    }
+    copy.value_parser(clap::value_parser!(OsString))
+        .value_names(own.get_value_names().unwrap_or_default())
+        .value_delimiter(own.get_value_delimiter())
+        .require_equals(own.is_require_equals_set())
+        .allow_hyphen_values(own.is_allow_hyphen_values_set())
+        .allow_negative_numbers(own.is_allow_negative_numbers_set())
+}
+
+/// Fits an option's help into 80 columns, for which clap would need another crate.
+fn narrow(option: Arg) -> Arg {
+    let Some(help) = option.get_help() else { return option };
+    let wrapped = terminal::wrap(&help.to_string(), 10);
+    let lines: Vec<_> = wrapped.lines().map(str::trim_start).collect();
+    option.help(lines.join("\n")).next_line_help(true)
+}

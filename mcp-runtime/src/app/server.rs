@@ -1,0 +1,316 @@
+//! The server's settings, and the checks that it makes before serving.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use crate::base::json::object;
+use crate::base::seal::Sealer;
+use crate::base::sync::BoxFuture;
+use crate::base::watchdog::Watchdog;
+use crate::model::item::About;
+use crate::model::middleware::{Layer, Middleware};
+use crate::model::slots::Slots;
+use crate::protocol::revision::{Feature, Object};
+use crate::schema::arguments::UnknownKeys;
+use crate::transport::wind_down::{Owner, Serving};
+use crate::{Cache, Handle, Handlers, Icon, Limits, Revision, SetupError};
+
+/// An MCP server. [`server!`](crate::app::server!) makes one from marked functions.
+///
+/// ```no_run
+/// use mcp_runtime::prelude::*;
+///
+/// /// Add two numbers.
+/// #[tool]
+/// fn add(a: f64, b: f64) -> f64 {
+///     a + b
+/// }
+///
+/// fn main() -> ExitCode {
+///     server![add].title("Calculator").instructions("Use it for exact arithmetic.").run()
+/// }
+/// ```
+#[must_use = "a server does nothing until it is run"]
+pub struct Server {
+    pub(crate) identity: Identity,
+    instructions: Option<String>,
+    page_size: usize,
+    cache: Cache,
+    pub(crate) limits: Limits,
+    #[cfg(feature = "http")]
+    pub(crate) http: crate::Http,
+    #[cfg(feature = "redis")]
+    pub(crate) redis_url: Option<String>,
+    unknown_keys: UnknownKeys,
+    middleware: Vec<Arc<Layer>>,
+    timeout: Option<Duration>,
+    pub(crate) handle: Handle,
+    has_lent_handle: bool,
+    background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
+    mistakes: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Identity {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) title: Option<String>,
+    pub(crate) description: Option<String>,
+    website: Option<String>,
+    icons: Vec<Icon>,
+}
+
+impl Server {
+    /// A server with nothing to offer yet.
+    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self {
+            identity: Identity {
+                name: name.into(),
+                version: version.into(),
+                ..Identity::default()
+            },
+            instructions: None,
+            page_size: usize::MAX,
+            cache: Cache::default(),
+            limits: Limits::default(),
+            #[cfg(feature = "http")]
+            http: crate::Http::new(),
+            #[cfg(feature = "redis")]
+            redis_url: None,
+            unknown_keys: UnknownKeys::Refuse,
+            middleware: Vec::new(),
+            timeout: None,
+            handle: Handle::new(),
+            has_lent_handle: false,
+            background: Vec::new(),
+            mistakes: Vec::new(),
+        }
+    }
+
+    /// Adds a value with a [`#[handlers]`](macro@crate::handlers) block, a group, or a single item.
+    /// A mistake in one, such as a name that is taken, stops the server from starting.
+    pub fn with(mut self, handlers: impl Handlers) -> Self {
+        self.mistakes.extend(self.handle.add(handlers).err().map(|mistakes| mistakes.0));
+        self
+    }
+
+    /// The name by which hosts know the server. The default is the binary's.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.identity.name = name.into();
+        self
+    }
+
+    /// The server's version. The default is the package's.
+    pub fn version(mut self, version: impl Into<String>) -> Self {
+        self.identity.version = version.into();
+        self
+    }
+
+    /// A name for people to read.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.identity.title = Some(title.into());
+        self
+    }
+
+    /// Tells people what the server is for.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.identity.description = Some(description.into());
+        self
+    }
+
+    /// The URL of the server's home page.
+    pub fn website(mut self, url: impl Into<String>) -> Self {
+        self.identity.website = Some(crate::base::uri::valid(&url.into()).into());
+        self
+    }
+
+    /// Adds an icon: an `https:` or `data:` URL, or an [`Icon`].
+    pub fn icon(mut self, icon: impl Into<Icon>) -> Self {
+        self.identity.icons.push(icon.into());
+        self
+    }
+
+    /// Tells the model when and how to use the server. Hosts put it in the system prompt.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Splits listings into pages. By default each is one page, as some hosts read only the first.
+    pub fn page_size(mut self, entries: usize) -> Self {
+        self.page_size = entries;
+        self
+    }
+
+    /// How long clients may reuse the listings. Each resource has its own setting for its contents.
+    pub fn cache(mut self, cache: Cache) -> Self {
+        self.cache = cache;
+        self
+    }
+
+    /// Changes some of the [`Limits`].
+    ///
+    /// ```
+    /// # let server = mcp_runtime::Server::new("files", "1.0.0");
+    /// let server = server.limits(|limits| limits.message_size = 64 << 20);
+    /// ```
+    pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
+        change(&mut self.limits);
+        self
+    }
+
+    /// Ignores argument keys that a handler does not take, for hosts that add their own. By
+    /// default they are refused, so that a misspelt `dry_run` cannot run for real.
+    pub fn ignore_unknown_arguments(mut self) -> Self {
+        self.unknown_keys = UnknownKeys::Ignore;
+        self
+    }
+
+    /// Wraps every handler, completer and lister. The first that is added is the outermost.
+    pub fn middleware(mut self, middleware: impl Middleware) -> Self {
+        self.middleware.push(Layer::new(middleware));
+        self
+    }
+
+    /// Keeps a value out of every error and the log, such as a key that was read from a file.
+    ///
+    /// These are kept out without being named: a URL's password, the value of a query parameter,
+    /// variable or option with a name such as `api_key` or `TOKEN`, and well-known kinds of token.
+    pub fn secret(self, value: impl AsRef<str>) -> Self {
+        crate::base::secrets::remember(value.as_ref());
+        self
+    }
+
+    /// Fails a handler, completer or lister that takes longer than this, unless its item has a
+    /// `timeout` of its own. Each answer from the user starts the time afresh. The default is none.
+    ///
+    /// It stops counting when a call becomes a task, which has `Limits::task_time` instead.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Runs a task for as long as the server serves, such as one that watches files and calls
+    /// [`Handle::resource_changed`].
+    pub fn background<F: Future<Output = ()> + Send + 'static>(
+        mut self,
+        task: impl FnOnce(Handle) -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.background.push(Box::new(|handle| Box::pin(task(handle))));
+        self.has_lent_handle = true;
+        self
+    }
+
+    /// A handle for code outside the server, such as the other routes of a web application.
+    pub fn handle(&mut self) -> Handle {
+        self.has_lent_handle = true;
+        self.handle.clone()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), SetupError> {
+        let mut mistakes = self.mistakes.clone();
+        mistakes.extend(self.handle.catalog().missing_apps());
+        mistakes.extend(self.limits.mistakes());
+        #[cfg(feature = "http")]
+        mistakes.extend(self.http.mistakes());
+        mistakes.extend(
+            (self.page_size == 0)
+                .then(|| "`page_size` is 0; a page needs at least one entry".into()),
+        );
+        SetupError::unless_empty(&mistakes)
+    }
+
+    /// Checks the server and starts its background tasks.
+    pub(crate) fn start(self) -> Result<Serving, SetupError> {
+        self.check()?;
+        crate::base::secrets::environment_changed();
+        let has_context = |about: &About| about.uses_context || !about.middleware.is_empty();
+        let can_change = self.has_lent_handle
+            || !self.middleware.is_empty()
+            || self.handle.catalog().abouts().any(has_context);
+        let Identity { name, version, .. } = &self.identity;
+        let core = Core {
+            // Sent with every result, so it leaves out the icons, which can be large.
+            signature: object! {"name": name, "version": version}.to_string(),
+            sealer: Sealer::from_environment().map_err(SetupError)?,
+            handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
+            stream_slots: Slots::new(self.limits.streams, "streams"),
+            #[cfg(feature = "tasks")]
+            tasks: crate::model::tasks::Tasks::new(&self),
+            identity: self.identity,
+            instructions: self.instructions,
+            page_size: self.page_size,
+            cache: self.cache,
+            limits: self.limits,
+            unknown_keys: self.unknown_keys,
+            middleware: self.middleware.iter().map(Arc::downgrade).collect(),
+            timeout: self.timeout,
+            handle: self.handle,
+            can_change,
+            watchdog: Watchdog::default(),
+            runtime: tokio::runtime::Handle::current(),
+        };
+        let serving =
+            Serving::new(core, self.middleware.into_iter().map(|it| it as Owner).collect());
+        for task in self.background {
+            serving.spawn(task(serving.core.handle.clone()));
+        }
+        Ok(serving)
+    }
+}
+
+impl Identity {
+    pub(crate) fn describe(&self, revision: Revision) -> Object {
+        revision
+            .object()
+            .set("name", &self.name)
+            .set("version", &self.version)
+            .set_if(Feature::Titles, "title", &self.title)
+            .set_if(Feature::Icons, "description", &self.description)
+            .set_if(Feature::Icons, "websiteUrl", &self.website)
+            .set_if(Feature::Icons, "icons", Some(&self.icons).filter(|icons| !icons.is_empty()))
+    }
+}
+
+/// A server that is serving: what every request on every transport shares.
+pub(crate) struct Core {
+    pub(crate) identity: Identity,
+    /// The server's name and version, as JSON.
+    pub(crate) signature: String,
+    pub(crate) instructions: Option<String>,
+    pub(crate) page_size: usize,
+    pub(crate) cache: Cache,
+    pub(crate) limits: Limits,
+    pub(crate) unknown_keys: UnknownKeys,
+    pub(crate) middleware: Vec<Weak<Layer>>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) handle: Handle,
+    /// Whether any of the author's code has the means to add an item or announce a change.
+    pub(crate) can_change: bool,
+    /// For what a handler's own threads need to have done later.
+    pub(crate) runtime: tokio::runtime::Handle,
+    watchdog: Watchdog,
+    pub(crate) sealer: Sealer,
+    pub(crate) handler_slots: Slots,
+    pub(crate) stream_slots: Slots,
+    #[cfg(feature = "tasks")]
+    pub(crate) tasks: Arc<crate::model::tasks::Tasks>,
+}
+
+impl Core {
+    /// Waits until no handler is running. A plain one goes on after its request is cancelled, and
+    /// may be halfway through a write.
+    pub(crate) async fn handlers_finished(&self) {
+        let all = u32::try_from(self.limits.requests_in_flight).expect("its range is checked");
+        drop(self.handler_slots.acquire_many(all).await);
+    }
+
+    /// Says that async code of the author's is about to run.
+    pub(crate) fn rouse_watchdog(&self) {
+        self.watchdog.rouse(&self.runtime, &self.handler_slots, self.limits.requests_in_flight);
+    }
+
+    pub(crate) fn has_running_handlers(&self) -> bool {
+        self.handler_slots.available_permits() < self.limits.requests_in_flight
+    }
+}

@@ -1,0 +1,18 @@
+//! What knows nothing of MCP: JSON text, sealing, URIs, secrets, stderr and small async tools.
+
+pub(crate) mod descriptors;
+pub(crate) mod json;
+pub(crate) mod limits;
+pub(crate) mod seal;
+pub(crate) mod secrets;
+pub(crate) mod stderr;
+pub(crate) mod sync;
+#[cfg(any(feature = "auth", feature = "redis"))]
+pub(crate) mod tls;
+pub(crate) mod uri;
+pub(crate) mod watchdog;
+pub(crate) mod wire;
+
+pub(crate) mod grammar {
+    mcp_derive::__grammar!();
+}

@@ -1,0 +1,253 @@
+//! Recognizes secrets, and takes them out of errors and the log.
+//!
+//! A secret is found by its value, if the process was given it under a telling name, or by its
+//! place in the text: a URL's password, the value of a telling `name=`, or a well-known kind of token.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::base::sync::lock;
+
+const MASK: &str = "[redacted]";
+/// A shorter value would match by chance too often to be taken out.
+const SHORTEST: usize = 4;
+/// A value of this length is taken out even from the middle of a word.
+const UNMISTAKABLE: usize = 12;
+/// A program may load more variables at any time, so they are read again after this long.
+const ENVIRONMENT_LIFETIME: Duration = Duration::from_secs(1);
+const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[rustfmt::skip]
+const TOKEN_PREFIXES: [&str; 14] = [
+    "sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "npm_", "xoxb-",
+    "xoxp-", "AKIA", "eyJ", "Bearer ",
+];
+
+static KNOWN: Mutex<Known> = Mutex::new(Known { values: Vec::new(), environment_read: None });
+
+struct Known {
+    values: Vec<String>,
+    environment_read: Option<Instant>,
+}
+
+/// Whether a setting should not be shared, going by its name and by the look of its value.
+pub(crate) fn is_secret(name: &str, value: &str) -> bool {
+    let is_mere_number = value.len() < 8 && value.parse::<u32>().is_ok();
+    let is_count = is_mere_number && name.ends_with(['s', 'S']);
+    let lowercase = value.to_ascii_lowercase();
+    is_telling(name) && !is_count && !value.is_empty()
+        || url_passwords(value).next().is_some()
+        || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
+        || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
+}
+
+fn is_telling(name: &str) -> bool {
+    let endings = ["key", "keys", "token", "tokens", "secret", "password", "passwd", "passphrase"];
+    let words = ["auth", "authorization", "cookie", "dsn", "jwt", "pass", "pat", "pwd"];
+    name.to_ascii_lowercase().split(['_', '-', '.']).any(|word| {
+        endings.iter().any(|ending| word.ends_with(ending))
+            || word.starts_with("credential")
+            || words.contains(&word)
+    })
+}
+
+/// Has [`scrub`] take out this value from now on.
+pub(crate) fn remember(value: &str) {
+    lock(&KNOWN).remember(value);
+}
+
+/// Like [`remember`], for the part of a variable or an option that is a secret, if any is.
+#[cfg(feature = "cli")]
+pub(crate) fn remember_setting(name: &str, value: &str) {
+    lock(&KNOWN).remember_setting(name, value);
+}
+
+impl Known {
+    fn remember(&mut self, value: &str) {
+        let value = value.trim();
+        let encoded = utf8_percent_encode(value, IN_A_URL).to_string();
+        let spellings = [
+            encoded.replace("%20", "+"),
+            encoded,
+            percent_decode_str(value).decode_utf8_lossy().into(),
+            value.escape_debug().to_string(),
+            value.into(),
+        ];
+        for spelling in spellings {
+            if value.len().min(spelling.len()) >= SHORTEST && !self.values.contains(&spelling) {
+                self.values.push(spelling);
+            }
+        }
+    }
+
+    fn remember_setting(&mut self, name: &str, value: &str) {
+        by_place(value).for_each(|secret| self.remember(&value[secret]));
+        // `TOKEN_FILE` and `AUTH_MODE` say where a secret is or how it is used.
+        let about = ["file", "path", "dir", "sock", "mode", "type", "method", "user", "name"];
+        let last_word = name.rsplit(['_', '-']).next().unwrap_or(name).to_ascii_lowercase();
+        let is_harmless = || {
+            about.contains(&&*last_word)
+                || ["true", "false", "none"].contains(&&*value.to_ascii_lowercase())
+                || Path::new(value).is_absolute() && Path::new(value).exists()
+        };
+        if is_telling(name) && is_secret(name, value) && !is_harmless() {
+            self.remember(value);
+            let listed = value.split([',', ' ']).filter(|part| part.len() >= UNMISTAKABLE);
+            listed.for_each(|part| self.remember(part));
+        }
+    }
+
+    fn read_environment(&mut self) {
+        if self.environment_read.is_some_and(|when| when.elapsed() < ENVIRONMENT_LIFETIME) {
+            return;
+        }
+        self.environment_read = Some(Instant::now());
+        for (name, value) in std::env::vars_os() {
+            self.remember_setting(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        // For a program that parses its own command line.
+        let mut option = String::new();
+        for word in std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()) {
+            match word.strip_prefix("--").map(|rest| rest.split_once('=').unwrap_or((rest, ""))) {
+                Some((name, value)) => {
+                    self.remember_setting(name, value);
+                    option = if value.is_empty() { name.into() } else { String::new() };
+                }
+                None => self.remember_setting(&std::mem::take(&mut option), &word),
+            }
+        }
+    }
+}
+
+/// Has the next [`scrub`] read the variables afresh, as set-up may have loaded more.
+pub(crate) fn environment_changed() {
+    lock(&KNOWN).environment_read = None;
+}
+
+/// `text` with a mask in place of each secret.
+pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
+    let mut found: Vec<_> = by_place(text).collect();
+    let mut known = lock(&KNOWN);
+    known.read_environment();
+    for value in &known.values {
+        let places = text.match_indices(value).map(|(start, _)| start..start + value.len());
+        found.extend(places.filter(|place| {
+            let is_joined = text[..place.start].ends_with(char::is_alphanumeric)
+                || text[place.end..].starts_with(char::is_alphanumeric);
+            place.len() >= UNMISTAKABLE || !is_joined
+        }));
+    }
+    drop(known);
+    if found.is_empty() {
+        return text.into();
+    }
+    found.sort_unstable_by_key(|secret| secret.start);
+    let (mut scrubbed, mut end) = (String::new(), 0);
+    for secret in found {
+        if secret.start >= end {
+            scrubbed.extend([&text[end..secret.start], MASK]);
+        }
+        end = end.max(secret.end);
+    }
+    (scrubbed + &text[end..]).into()
+}
+
+fn by_place(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let found = url_passwords(text).chain(named_values(text)).chain(tokens(text));
+    found.filter(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK))
+}
+
+/// The secrets that `examine` finds, given where each `mark` ends. The search goes on behind each
+/// secret, so that no text is read many times.
+fn after_each<'a>(
+    text: &'a str,
+    mark: &'a str,
+    mut examine: impl FnMut(usize) -> Option<Range<usize>> + 'a,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut searched = 0;
+    std::iter::from_fn(move || {
+        loop {
+            searched += text[searched..].find(mark)? + mark.len();
+            if let Some(secret) = examine(searched) {
+                searched = searched.max(secret.end);
+                return Some(secret);
+            }
+        }
+    })
+}
+
+/// The text from `start` to white space, a quote or one of `ends`.
+fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
+    let is_end = |c: char| c.is_whitespace() || "\"`<>\\".contains(c) || ends.contains(c);
+    text[start..].split(is_end).next().unwrap_or_default()
+}
+
+fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    after_each(text, "://", |start| {
+        let rest = &text[start..];
+        let url = word(&rest[..rest.find("://").unwrap_or(rest.len())], 0, "");
+        let authority = word(url, 0, "/?#");
+        let has_port = |host: &str| {
+            let is_port = |text: &str| text.parse::<u16>().is_ok();
+            host.starts_with('[') || host.split_once(':').is_none_or(|(_, port)| is_port(port))
+        };
+        // People put a `/` or `#` in a password without encoding it, and the error then quotes it.
+        let end = if has_port(authority) { authority } else { url }.rfind('@')?;
+        match url[..end].find(':') {
+            Some(colon) => Some(start + colon + 1..start + end),
+            // A long user name with no password is a token.
+            None => (end >= 20).then_some(start..start + end),
+        }
+    })
+}
+
+/// The values in queries and connection strings.
+fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
+    after_each(text, "=", |start| {
+        let in_name = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        let before = text[..start - 1].trim_end_matches(in_name);
+        let name = text[before.len()..start - 1].to_ascii_lowercase();
+        if before.ends_with(['?', '&', '#']) {
+            let is_signing =
+                ["sig", "appid", "code"].contains(&&*name) || name.ends_with("signature");
+            return (is_signing || is_telling(&name))
+                .then(|| start..start + word(text, start, "&#)'").len());
+        }
+        // In prose, `key=colour` is more often a key of a map.
+        let endings = ["password", "pwd", "secret", "token", "apikey", "api_key", "accountkey"];
+        endings.iter().any(|ending| name.ends_with(ending)).then(|| {
+            match text[start..].chars().next().filter(|first| "'\"".contains(*first)) {
+                Some(quote) => {
+                    let quoted = text[start + 1..].split([quote, '\n']).next().unwrap_or_default();
+                    start + 1..start + 1 + quoted.len()
+                }
+                None => start..start + word(text, start, ";").len(),
+            }
+        })
+    })
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    TOKEN_PREFIXES.into_iter().flat_map(move |prefix| {
+        let mut examined = 0;
+        after_each(text, prefix, move |start| {
+            let before = &text[..start - prefix.len()];
+            if start < examined || before.ends_with(char::is_alphanumeric) {
+                return None;
+            }
+            let in_token = |c: char| c.is_ascii_alphanumeric() || "_-.+/=~".contains(c);
+            let token = text[start..].split(|c| !in_token(c)).next()?.trim_end_matches('.');
+            examined = start + token.len();
+            // Any JSON in base64 starts as a signed token does, but only the token has dots.
+            let is_token = token.len() >= 16
+                && token.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+                && (prefix != "eyJ" || token.contains('.'));
+            is_token.then_some(start..examined)
+        })
+    })
+}

@@ -1,0 +1,240 @@
+//! Change notifications. A subscriber holds at most one pending note for each thing that it
+//! watches, so a slow one costs no more memory than a quick one and holds up nobody.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use indexmap::IndexSet;
+use tokio::sync::Notify;
+
+use crate::base::sync::lock;
+use crate::base::{uri, wire};
+use crate::model::access::{Access, Caller};
+use crate::model::outbox::Outbox;
+
+/// How much URI text one subscriber may watch, in bytes.
+pub(crate) const WATCHED_BYTES: usize = 256 << 10;
+
+pub(crate) fn too_much_watched() -> String {
+    format!("One subscriber may watch {WATCHED_BYTES} bytes of URIs. Unsubscribe from some.")
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "redis",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+pub(crate) enum Change {
+    Tools,
+    Prompts,
+    Resources,
+    /// The contents at a normalized URI.
+    Resource(String),
+    /// The record of the task with this id.
+    #[cfg(feature = "tasks")]
+    Task(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Subscribers(Mutex<Vec<Weak<Subscriber>>>);
+
+impl Subscribers {
+    /// A subscriber that hears of changes until it is dropped.
+    pub(crate) fn join(&self) -> Arc<Subscriber> {
+        let subscriber = Arc::<Subscriber>::default();
+        let mut all = lock(&self.0);
+        if all.len() == all.capacity() {
+            all.retain(|subscriber| subscriber.strong_count() > 0);
+            // Room for as many again, so that sweeping costs each newcomer a constant amount.
+            let alive = all.len();
+            all.reserve(alive);
+        }
+        all.push(Arc::downgrade(&subscriber));
+        subscriber
+    }
+
+    pub(crate) fn publish(&self, change: &Change, access: &Access) {
+        lock(&self.0).retain(|subscriber| {
+            subscriber.upgrade().inspect(|alive| alive.note(change, access)).is_some()
+        });
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Subscriber {
+    interests: Mutex<Interests>,
+    noted: Notify,
+}
+
+#[derive(Default)]
+struct Interests {
+    /// For a resource, the value is its URI as the client spelt it.
+    watched: HashMap<Change, Option<String>>,
+    watched_bytes: usize,
+    pending: IndexSet<Change>,
+    /// Who last asked to watch a resource.
+    caller: Option<Arc<Caller>>,
+    /// For a session that replicas share, whether its stream has yet to come here. Until then any
+    /// change is noted, since the stream's caller is checked against the notes as it arrives.
+    awaits_stream: Option<bool>,
+}
+
+impl Interests {
+    /// Gives what `uri` stands for, and how many bytes would be watched with it.
+    fn room_for(&self, uri: &str) -> Result<(Change, usize), String> {
+        let change = Change::Resource(uri::normalize(uri).into_owned());
+        let replaced = self.watched.get(&change).and_then(Option::as_ref).map_or(0, String::len);
+        let bytes = self.watched_bytes - replaced + uri.len();
+        if bytes > WATCHED_BYTES {
+            return Err(too_much_watched());
+        }
+        Ok((change, bytes))
+    }
+
+    fn watch(&mut self, uri: &str) -> Result<(), String> {
+        let (change, bytes) = self.room_for(uri)?;
+        self.watched_bytes = bytes;
+        self.watched.insert(change, Some(uri.to_owned()));
+        Ok(())
+    }
+}
+
+impl Subscriber {
+    pub(crate) fn watch_list(&self, list: Change) {
+        lock(&self.interests).watched.insert(list, None);
+    }
+
+    /// Watches a task, and notes it as changed.
+    #[cfg(feature = "tasks")]
+    pub(crate) fn watch_task(&self, id: String) {
+        let change = Change::Task(id);
+        lock(&self.interests).watched.insert(change.clone(), None);
+        self.note(&change, &Access::default());
+    }
+
+    /// The oldest note, for a subscriber that writes its own notifications.
+    #[cfg(feature = "tasks")]
+    pub(crate) fn take_note(&self) -> Option<Change> {
+        lock(&self.interests).pending.shift_remove_index(0)
+    }
+
+    pub(crate) fn watch_resource(
+        &self,
+        uri: &str,
+        caller: Option<Arc<Caller>>,
+    ) -> Result<(), String> {
+        let mut interests = lock(&self.interests);
+        interests.watch(uri)?;
+        interests.caller = caller;
+        Ok(())
+    }
+
+    pub(crate) fn unwatch_resource(&self, uri: &str) {
+        let change = Change::Resource(uri::normalize(uri).into_owned());
+        let mut interests = lock(&self.interests);
+        interests.pending.swap_remove(&change);
+        if let Some(Some(spelling)) = interests.watched.remove(&change) {
+            interests.watched_bytes -= spelling.len();
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn watches_a_resource(&self) -> bool {
+        lock(&self.interests).watched_bytes > 0
+    }
+
+    /// About how much memory it takes. Each URI is kept both as it was spelt and normalized.
+    #[cfg(feature = "http")]
+    pub(crate) fn weight(&self) -> usize {
+        let interests = lock(&self.interests);
+        2 * interests.watched_bytes + 128 * interests.watched.capacity()
+    }
+
+    /// Hands the subscriptions to new credentials, which may be allowed less than the old.
+    #[cfg(feature = "http")]
+    pub(crate) fn pass_to(&self, caller: Option<Arc<Caller>>, server: &crate::Handle) {
+        let mut interests = lock(&self.interests);
+        interests.pending.retain(|change| match change {
+            Change::Resource(uri) => server.access_to(uri).admits(caller.as_deref()),
+            _ => true,
+        });
+        (interests.caller, interests.awaits_stream) = (caller, Some(false));
+    }
+
+    fn note(&self, change: &Change, access: &Access) {
+        let mut interests = lock(&self.interests);
+        if interests.watched.contains_key(change)
+            && (interests.awaits_stream == Some(true) || access.admits(interests.caller.as_deref()))
+            && interests.pending.insert(change.clone())
+        {
+            self.noted.notify_one();
+        }
+    }
+
+    /// Waits until there are notes, and room for them in `outbox`.
+    pub(crate) async fn ready(&self, outbox: &Outbox) {
+        while lock(&self.interests).pending.is_empty() {
+            self.noted.notified().await;
+        }
+        outbox.room().await;
+    }
+
+    /// Writes the pending notes as notifications. `meta` is the `_meta` of each, as JSON.
+    pub(crate) fn write_pending(&self, meta: Option<&str>, out: &mut Vec<u8>) {
+        let Interests { watched, pending, .. } = &mut *lock(&self.interests);
+        for change in pending.drain(..) {
+            let method = match change {
+                Change::Tools => "notifications/tools/list_changed",
+                Change::Prompts => "notifications/prompts/list_changed",
+                Change::Resources => "notifications/resources/list_changed",
+                Change::Resource(_) => "notifications/resources/updated",
+                // Its notification holds the record, which takes time to load.
+                #[cfg(feature = "tasks")]
+                Change::Task(_) => continue,
+            };
+            wire::message(out, None, method, |out| {
+                if let Some(meta) = meta {
+                    wire::raw_member(out, "_meta", meta);
+                }
+                if let Some(Some(uri)) = watched.get(&change) {
+                    wire::member(out, "uri", uri);
+                }
+            });
+        }
+    }
+}
+
+#[cfg(feature = "redis")]
+impl Subscribers {
+    pub(crate) fn note_all(&self, server: &crate::Handle, may_have_changed: fn(&Change) -> bool) {
+        let all: Vec<_> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
+        for subscriber in all {
+            let watched: Vec<_> = lock(&subscriber.interests).watched.keys().cloned().collect();
+            for change in watched.into_iter().filter(may_have_changed) {
+                subscriber.note(&change, &server.audience(&change));
+            }
+        }
+    }
+}
+
+#[cfg(feature = "redis")]
+impl Subscriber {
+    pub(crate) fn check_room(&self, uri: &str) -> Result<(), String> {
+        lock(&self.interests).room_for(uri).map(drop)
+    }
+
+    /// Watches a resource that a shared session asked some replica for, which checked the request.
+    pub(crate) fn watch_for_session(&self, uri: &str) {
+        let mut interests = lock(&self.interests);
+        interests.awaits_stream.get_or_insert(true);
+        if let Err(cause) = interests.watch(uri) {
+            tracing::warn!("a subscription that another replica accepted is dropped. {cause}");
+        }
+    }
+
+    /// The watched URIs, as the client spelt them.
+    pub(crate) fn resources(&self) -> Vec<String> {
+        lock(&self.interests).watched.values().flatten().cloned().collect()
+    }
+}

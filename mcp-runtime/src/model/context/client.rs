@@ -1,0 +1,122 @@
+//! Who is calling, and what they can do.
+
+use serde_json::{Map, Value};
+
+use crate::Revision;
+use crate::base::json::object;
+use crate::dispatch::meta_keys;
+use crate::protocol::error::excerpt;
+use crate::protocol::revision::Feature;
+
+/// The program that is calling. It describes itself, so base no security decision on this.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Client {
+    revision: Revision,
+    name: Option<String>,
+    version: Option<String>,
+    capabilities: Vec<Capability>,
+}
+
+/// Something that a client may be able to do for a server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Capability {
+    /// Show the user a form: [`ask`](crate::Context::ask) and [`confirm`](crate::Context::confirm).
+    Forms,
+    /// Send the user to a web page: [`open_url`](crate::Context::open_url).
+    Urls,
+    /// Ask its model: [`sample`](crate::Context::sample).
+    Sampling,
+    /// Name the folders that the user is working in: [`roots`](crate::Context::roots).
+    Roots,
+}
+
+impl Client {
+    /// The client's name, if it gave one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The client's version, if it gave one.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+
+    /// The revision of the protocol that this request is in.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// Whether the client has declared a capability.
+    pub fn supports(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    pub(crate) fn new(revision: Revision, info: &Value, declared: &Value) -> Self {
+        let text = |key| info[key].as_str().map(excerpt);
+        let is_declared = |each: &Capability| each.is_declared(revision, declared);
+        let capabilities = Capability::ALL.into_iter().filter(is_declared).collect();
+        Self { revision, name: text("name"), version: text("version"), capabilities }
+    }
+
+    /// The client as an `initialize` would describe it, for a session's token to carry.
+    #[cfg(feature = "http")]
+    pub(crate) fn to_handshake(&self) -> Value {
+        let declared = Capability::declare(&self.capabilities);
+        let info = object! {"name": self.name, "version": self.version};
+        Value::Array(vec![self.revision.as_str().into(), info, declared])
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn from_handshake(json: &[u8]) -> Option<Self> {
+        let (revision, info, declared): (_, Value, Value) = crate::base::json::from_bytes(json)?;
+        Some(Self::new(revision, &info, &declared))
+    }
+
+    pub(super) fn from_meta(revision: Revision, meta: &Map<String, Value>) -> Self {
+        let member = |key| meta.get(key).unwrap_or(&Value::Null);
+        Self::new(revision, member(meta_keys::CLIENT_INFO), member(meta_keys::CAPABILITIES))
+    }
+}
+
+impl Capability {
+    pub(crate) const ALL: [Self; 4] = [Self::Forms, Self::Urls, Self::Sampling, Self::Roots];
+
+    fn is_declared(self, revision: Revision, declared: &Value) -> bool {
+        let elicitation = &declared["elicitation"];
+        let (form, url) = (elicitation["form"].is_object(), elicitation["url"].is_object());
+        match self {
+            // A client that names no mode has forms alone.
+            Self::Forms => {
+                revision.has(Feature::Forms) && elicitation.is_object() && (form || !url)
+            }
+            Self::Urls => revision.has(Feature::UrlQuestions) && url,
+            Self::Sampling => declared["sampling"].is_object(),
+            Self::Roots => declared["roots"].is_object(),
+        }
+    }
+
+    /// The `capabilities` of a client that has these.
+    pub(crate) fn declare(capabilities: &[Self]) -> Value {
+        let mut declared = object! {};
+        for capability in capabilities {
+            let place = match capability {
+                Self::Forms => &mut declared["elicitation"]["form"],
+                Self::Urls => &mut declared["elicitation"]["url"],
+                Self::Sampling => &mut declared["sampling"],
+                Self::Roots => &mut declared["roots"],
+            };
+            *place = object! {};
+        }
+        declared
+    }
+
+    pub(super) fn purpose(self) -> &'static str {
+        match self {
+            Self::Forms => "ask the user a question",
+            Self::Urls => "send the user to a web page",
+            Self::Sampling => "ask the client's model",
+            Self::Roots => "ask for the client's folders",
+        }
+    }
+}

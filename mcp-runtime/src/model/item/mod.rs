@@ -1,0 +1,318 @@
+//! The builder: tools, resources and prompts as values. The macros lower to it.
+
+/// The setters that tools, resources and prompts share.
+macro_rules! shared_setters {
+    () => {
+        /// Says what the item is for. Models and people choose by it.
+        #[must_use]
+        pub fn description(mut self, description: impl Into<String>) -> Self {
+            self.about.description = Some(description.into());
+            self
+        }
+
+        /// A name for people to read.
+        #[must_use]
+        pub fn title(mut self, title: impl Into<String>) -> Self {
+            self.about.title = Some(title.into());
+            self
+        }
+
+        /// Adds an icon: an `https:` or `data:` URL, or an [`Icon`](crate::Icon).
+        #[must_use]
+        pub fn icon(mut self, icon: impl Into<crate::Icon>) -> Self {
+            self.about.icons.push(icon.into());
+            self
+        }
+
+        /// Adds an entry to the `_meta` that is listed with the item.
+        #[must_use]
+        pub fn meta(mut self, key: impl Into<String>, value: serde_json::Value) -> Self {
+            self.about.meta.insert(key.into(), value);
+            self
+        }
+
+        /// Declares an argument, which the handler takes from its [`Arguments`](crate::Arguments).
+        #[must_use]
+        pub fn arg<T>(mut self, arg: crate::Arg<T>) -> Self {
+            self.about.parameters.push(arg.into());
+            self
+        }
+
+        /// Lets only callers with all of these scopes use the item. Others still see it listed, and
+        /// are told which scopes to get. See [`Caller`](crate::Caller) for what holds on stdio.
+        #[must_use]
+        pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+            self.about.access.scopes.extend(scopes.into_iter().map(Into::into));
+            self
+        }
+
+        /// Hides the item from callers for whom `rule`, which must be quick, is false. For them it
+        /// does not exist.
+        #[must_use]
+        pub fn visible_to(
+            mut self,
+            rule: impl Fn(&crate::Caller) -> bool + Send + Sync + 'static,
+        ) -> Self {
+            self.about.access.visibility.push(std::sync::Arc::new(rule));
+            self
+        }
+
+        /// Fails a request that takes longer than this, in place of the server's
+        /// [`timeout`](crate::Server::timeout).
+        #[must_use]
+        pub fn timeout(mut self, limit: std::time::Duration) -> Self {
+            self.about.timeout = Some(limit);
+            self
+        }
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __ignores_context(mut self) -> Self {
+            self.about.uses_context = false;
+            self
+        }
+    };
+}
+
+/// The setter that prompts and resource templates share.
+macro_rules! completion_setter {
+    () => {
+        /// Suggests values for an argument from what the user has typed. Enums and booleans
+        /// complete without it.
+        #[must_use]
+        pub fn complete<F: Future<Output = Result<Vec<String>>> + Send + 'static>(
+            mut self,
+            argument: impl Into<String>,
+            suggest: impl Fn(String, Context) -> F + Send + Sync + 'static,
+        ) -> Self {
+            self.about.completers.push((argument.into(), Handler::future(suggest, Ok)));
+            self
+        }
+    };
+}
+
+mod group;
+mod prompt;
+mod resource;
+mod task;
+mod tool;
+
+use std::panic::Location;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub(crate) use self::group::Item;
+pub use self::group::{Group, Handlers, Methods};
+pub use self::prompt::Prompt;
+pub(crate) use self::prompt::ReadyPrompt;
+pub(crate) use self::resource::ReadyResource;
+pub use self::resource::Resource;
+pub(crate) use self::tool::ReadyTool;
+pub use self::tool::Tool;
+use crate::base::sync::BoxFuture;
+use crate::model::access::Access;
+use crate::model::middleware::Layer;
+use crate::protocol::revision::{Feature, Object};
+use crate::schema::arguments::{Parameter, Signature};
+use crate::{Arguments, Context, Result, Revision};
+
+/// What every item says about itself.
+pub(crate) struct About {
+    pub(crate) name: String,
+    title: Option<String>,
+    pub(crate) description: Option<String>,
+    icons: Vec<Icon>,
+    pub(crate) meta: Map<String, Value>,
+    /// Moved into a [`Signature`] when the item is added to a server.
+    parameters: Vec<Parameter>,
+    completers: Vec<(String, Handler<String, Vec<String>>)>,
+    pub(crate) origin: &'static Location<'static>,
+    pub(crate) uses_context: bool,
+    pub(crate) access: Access,
+    /// From the item's groups, outermost first.
+    pub(crate) middleware: Vec<std::sync::Arc<Layer>>,
+    pub(crate) timeout: Option<Duration>,
+}
+
+impl About {
+    fn new(name: String, origin: &'static Location<'static>) -> Self {
+        Self {
+            name,
+            title: None,
+            description: None,
+            icons: Vec::new(),
+            meta: Map::new(),
+            parameters: Vec::new(),
+            completers: Vec::new(),
+            origin,
+            uses_context: true,
+            access: Access::default(),
+            middleware: Vec::new(),
+            timeout: None,
+        }
+    }
+
+    fn signature(&mut self, supplied: Option<Value>, keep_refs: bool) -> Result<Signature, String> {
+        self.access.check()?;
+        let signature = Signature::new(std::mem::take(&mut self.parameters), supplied, keep_refs)?;
+        let is_argument = |name: &str| signature.field_names().any(|known| known == name);
+        match self.completers.iter().find(|(name, _)| !is_argument(name)) {
+            Some((name, _)) => {
+                Err(format!("it completes `{name}`, which is not one of its arguments"))
+            }
+            None => Ok(signature),
+        }
+    }
+
+    pub(crate) fn completer(&self, argument: &str) -> Option<&Handler<String, Vec<String>>> {
+        self.completers.iter().find(|(name, _)| name == argument).map(|(_, completer)| completer)
+    }
+
+    fn describe(&self, revision: Revision) -> Object {
+        revision
+            .object()
+            .set("name", &self.name)
+            .set_if(Feature::Titles, "title", &self.title)
+            .set("description", &self.description)
+            .set_if(Feature::Icons, "icons", Some(&self.icons).filter(|icons| !icons.is_empty()))
+            .set_if(Feature::ItemMeta, "_meta", Some(&self.meta).filter(|meta| !meta.is_empty()))
+    }
+}
+
+/// An item that has passed the start-up checks.
+pub(crate) trait Ready: Send + Sync {
+    fn about(&self) -> &About;
+    fn signature(&self) -> &Signature;
+    /// The item's entry in a listing.
+    fn describe(&self, revision: Revision) -> Object;
+}
+
+/// An author's function, with its own types erased.
+pub(crate) enum Handler<Input, Output> {
+    Blocking(Box<dyn Fn(Input, Context) -> Result<Output> + Send + Sync>),
+    Async(Box<dyn Fn(Input, Context) -> BoxFuture<Result<Output>> + Send + Sync>),
+}
+
+impl<Input: 'static, Output: 'static> Handler<Input, Output> {
+    fn blocking<T: 'static>(
+        function: impl Fn(Input, Context) -> Result<T> + Send + Sync + 'static,
+        convert: fn(T) -> Result<Output>,
+    ) -> Self {
+        Self::Blocking(Box::new(move |input, context| function(input, context).and_then(convert)))
+    }
+
+    fn future<T: 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        function: impl Fn(Input, Context) -> F + Send + Sync + 'static,
+        convert: fn(T) -> Result<Output>,
+    ) -> Self {
+        Self::Async(Box::new(move |input, context| {
+            let future = function(input, context);
+            Box::pin(async move { future.await.and_then(convert) })
+        }))
+    }
+
+    pub(crate) fn blocks(&self) -> bool {
+        matches!(self, Self::Blocking(_))
+    }
+
+    pub(crate) async fn call(&self, input: Input, context: Context) -> Result<Output> {
+        match self {
+            Self::Blocking(function) => function(input, context),
+            Self::Async(function) => function(input, context).await,
+        }
+    }
+}
+
+type Main<Output> = Handler<Arguments, Output>;
+
+/// A picture that hosts show beside a server or an item.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Icon {
+    src: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mime_type: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sizes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    theme: Option<Theme>,
+}
+
+/// The background that an [`Icon`] is drawn for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Theme {
+    /// A light background.
+    Light,
+    /// A dark background.
+    Dark,
+}
+
+impl Icon {
+    /// The icon at an `https:` or `data:` URL.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self {
+            src: crate::base::uri::valid(&url.into()).into(),
+            mime_type: None,
+            sizes: Vec::new(),
+            theme: None,
+        }
+    }
+
+    /// The icon's MIME type, if its URL does not give one.
+    #[must_use]
+    pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
+        self.mime_type = Some(mime_type.into());
+        self
+    }
+
+    /// Adds a size that the icon suits: `48x48`, or `any` for one that scales.
+    #[must_use]
+    pub fn size(mut self, size: impl Into<String>) -> Self {
+        self.sizes.push(size.into());
+        self
+    }
+
+    /// The background that the icon suits.
+    #[must_use]
+    pub fn theme(mut self, theme: Theme) -> Self {
+        self.theme = Some(theme);
+        self
+    }
+}
+
+impl From<&str> for Icon {
+    fn from(url: &str) -> Self {
+        Self::new(url)
+    }
+}
+
+impl From<String> for Icon {
+    fn from(url: String) -> Self {
+        Self::new(url)
+    }
+}
+
+/// How long a reply may be reused, and by whom. The default is not at all.
+///
+/// Only clients of 2026-07-28 and later receive it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Cache {
+    pub(crate) lifetime: Duration,
+    pub(crate) public: bool,
+}
+
+impl Cache {
+    /// The caller who asked may reuse the reply for `lifetime`.
+    pub const fn private(lifetime: Duration) -> Self {
+        Self { lifetime, public: false }
+    }
+
+    /// The reply is the same for everybody, so a shared gateway may reuse it for `lifetime` too.
+    pub const fn public(lifetime: Duration) -> Self {
+        Self { lifetime, public: true }
+    }
+}

@@ -1,0 +1,14 @@
+//! What a server is made of, and what a handler sees of its request.
+
+pub(crate) mod access;
+pub(crate) mod catalog;
+pub(crate) mod changes;
+pub(crate) mod context;
+pub(crate) mod handle;
+pub(crate) mod item;
+pub(crate) mod middleware;
+pub(crate) mod outbox;
+pub(crate) mod session;
+pub(crate) mod slots;
+#[cfg(feature = "tasks")]
+pub(crate) mod tasks;

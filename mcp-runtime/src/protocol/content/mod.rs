@@ -1,0 +1,220 @@
+//! What handlers give back: blocks of content, resources' contents, and prompts' messages.
+
+mod output;
+mod resource;
+
+use serde::Serialize;
+
+pub use self::output::{PromptOutput, ResourceOutput, Structured, ToolOutput, ToolResult};
+pub(crate) use self::output::{SchemaSource, too_large};
+pub use self::resource::{Contents, Link};
+use crate::Revision;
+use crate::base::wire::{base64_member, close, key, member, members};
+use crate::protocol::revision::Feature;
+
+/// One block of a tool's result or a prompt's message.
+///
+/// Text, a [`Link`] and a resource's [`Contents`] all convert into it.
+///
+/// ```
+/// use mcp_runtime::prelude::*;
+///
+/// /// Show the latest chart.
+/// #[tool]
+/// fn chart() -> Result<Vec<Content>> {
+///     Ok(vec!["Sales by month:".into(), Content::image(std::fs::read("chart.png")?, "image/png")])
+/// }
+/// # let _ = server![chart];
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Content {
+    block: Block,
+    audience: Option<Role>,
+    priority: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Block {
+    Text(String),
+    Image { data: Vec<u8>, mime_type: String },
+    Audio { data: Vec<u8>, mime_type: String },
+    Link(Box<Link>),
+    Resource(Box<Contents>),
+}
+
+impl Content {
+    /// A block of text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::of(Block::Text(text.into()))
+    }
+
+    /// An image, from the bytes of its file.
+    pub fn image(data: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
+        Self::of(Block::Image { data: data.into(), mime_type: mime_type.into() })
+    }
+
+    /// A sound, from the bytes of its file. A 2024-11-05 client gets it as an embedded resource.
+    pub fn audio(data: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
+        Self::of(Block::Audio { data: data.into(), mime_type: mime_type.into() })
+    }
+
+    /// Says that the block is meant only for the user, or only for the model.
+    #[must_use]
+    pub fn audience(mut self, audience: Role) -> Self {
+        self.audience = Some(audience);
+        self
+    }
+
+    /// Says how much the block matters, from 0 (optional) to 1 (essential).
+    #[must_use]
+    pub fn priority(mut self, priority: f64) -> Self {
+        self.priority = Some(priority.clamp(0.0, 1.0)).filter(|priority| !priority.is_nan());
+        self
+    }
+
+    /// The text, if this is a block of text.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.block {
+            Block::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn text_mut(&mut self) -> Option<&mut String> {
+        match &mut self.block {
+            Block::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.as_text() == Some("")
+    }
+
+    fn of(block: Block) -> Self {
+        Self { block, audience: None, priority: None }
+    }
+
+    pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {
+        let media = |kind: &str, data: &[u8], mime_type: &str, out: &mut Vec<u8>| {
+            member(out, "type", kind);
+            member(out, "mimeType", mime_type);
+            base64_member(out, "data", data);
+        };
+        let embedded = |contents: &Contents, out: &mut Vec<u8>| {
+            out.extend_from_slice(br#""type":"resource","resource":"#);
+            contents.write(revision, out);
+            out.push(b',');
+        };
+        out.push(b'{');
+        match &self.block {
+            Block::Text(text) => text_members(out, text),
+            Block::Image { data, mime_type } => media("image", data, mime_type, out),
+            Block::Audio { data, mime_type } if revision.has(Feature::Audio) => {
+                media("audio", data, mime_type, out)
+            }
+            Block::Audio { data, mime_type } => {
+                embedded(
+                    &Contents::bytes("attachment:audio", data.clone()).mime_type(mime_type),
+                    out,
+                );
+            }
+            Block::Link(link) if revision.has(Feature::ResourceLinks) => {
+                members(out, &link.describe(revision).set("type", "resource_link"));
+            }
+            Block::Link(link) => text_members(out, &link.as_prose()),
+            Block::Resource(contents) => embedded(contents, out),
+        }
+        if self.audience.is_some() || self.priority.is_some() {
+            let audience = self.audience.map(|role| [role]);
+            member(
+                out,
+                "annotations",
+                &revision.object().set("audience", audience).set("priority", self.priority),
+            );
+        }
+        close(out, b'}');
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<Link> for Content {
+    fn from(link: Link) -> Self {
+        Self::of(Block::Link(Box::new(link)))
+    }
+}
+
+impl From<Contents> for Content {
+    fn from(contents: Contents) -> Self {
+        Self::of(Block::Resource(Box::new(contents)))
+    }
+}
+
+/// A side of the conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The person.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// One message of a prompt.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    role: Role,
+    content: Content,
+}
+
+impl Message {
+    /// A message from the user.
+    pub fn user(content: impl Into<Content>) -> Self {
+        Self { role: Role::User, content: content.into() }
+    }
+
+    /// A message from the model.
+    pub fn assistant(content: impl Into<Content>) -> Self {
+        Self { role: Role::Assistant, content: content.into() }
+    }
+
+    /// Who the message is from.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// What the message holds.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    /// The messages that are not empty, since some models' providers refuse the others.
+    pub(crate) fn said(mut messages: Vec<Self>) -> Vec<Self> {
+        messages.retain(|message| !message.content.is_empty());
+        messages
+    }
+
+    pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {
+        out.push(b'{');
+        member(out, "role", &self.role);
+        key(out, "content");
+        self.content.write(revision, out);
+        out.push(b'}');
+    }
+}
+
+fn text_members(out: &mut Vec<u8>, text: &str) {
+    out.extend_from_slice(br#""type":"text","#);
+    member(out, "text", text);
+}

@@ -1,0 +1,314 @@
+//! The types that tools, resources and prompts may return.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Content, Contents, Link, Message};
+use crate::base::wire::{close, key, member, quoted_json_member, raw_member};
+use crate::protocol::revision::Feature;
+use crate::schema::{self, OutputSchema};
+use crate::{Result, Revision};
+
+/// Data for programs to read, with a published schema.
+///
+/// A `#[tool]` that returns a `#[data]` type needs no wrapper. Use this one to give the model a
+/// text of your own in place of the JSON, or with the builder.
+///
+/// ```
+/// use mcp_runtime::prelude::*;
+///
+/// #[data]
+/// struct Reading { celsius: f64 }
+///
+/// /// Read the thermometer.
+/// #[tool]
+/// fn temperature() -> Structured<Reading> {
+///     Structured::new(Reading { celsius: 21.5 }).text("It is 21.5 °C.")
+/// }
+/// # let _ = server![temperature];
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Structured<T> {
+    /// The data.
+    pub value: T,
+    text: Option<String>,
+}
+
+impl<T> Structured<T> {
+    /// Sends `value` as structured content, and again as JSON text for hosts that read only text.
+    pub fn new(value: T) -> Self {
+        Self { value, text: None }
+    }
+
+    /// Sends this text in place of the JSON text. Some hosts show the model nothing else.
+    #[must_use]
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.text = Some(text.into());
+        self
+    }
+}
+
+/// A tool's finished result. Return one to report a failure with more than a message.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ToolResult {
+    content: Vec<Content>,
+    /// JSON text from [`schema::to_json`]. It stands in for `content` when that is empty.
+    pub(crate) structured: Option<String>,
+    is_error: bool,
+}
+
+impl ToolResult {
+    /// A success. Empty text is left out, since some models' providers refuse it.
+    pub fn new(content: impl IntoIterator<Item = impl Into<Content>>) -> Self {
+        let content = content.into_iter().map(Into::into).filter(|block| !block.is_empty());
+        Self { content: content.collect(), ..Self::default() }
+    }
+
+    /// A failure, for the model to read and recover from.
+    pub fn error(content: impl IntoIterator<Item = impl Into<Content>>) -> Self {
+        Self { is_error: true, ..Self::new(content) }
+    }
+
+    /// Whether this is a failure.
+    pub fn is_error(&self) -> bool {
+        self.is_error
+    }
+
+    /// The blocks of content. There are none if structured data stands in for them.
+    pub fn content(&self) -> &[Content] {
+        &self.content
+    }
+
+    /// The structured data, as JSON text.
+    pub fn structured(&self) -> Option<&str> {
+        self.structured.as_deref()
+    }
+
+    /// Takes the secrets out of a failure's text, and gives that text.
+    pub(crate) fn scrub(&mut self) -> String {
+        let texts = self.content.iter_mut().filter_map(Content::text_mut).map(|text| {
+            *text = crate::base::secrets::scrub(text).into_owned();
+            text.as_str()
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Writes the result in at most `room` bytes: whole, or without its text copy, or as a failure.
+    pub(crate) fn write_members(&self, revision: Revision, room: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        let mut attempt = |result: &Self, data: Option<&str>| {
+            result.write_with(data, revision, out);
+            crate::base::wire::escape_line_separators(out, start);
+            let size = out.len() - start;
+            if size > room {
+                out.truncate(start);
+                return Err(size);
+            }
+            Ok(())
+        };
+        let Err(mut size) = attempt(self, self.structured()) else { return };
+        if self.content.is_empty() && revision.has(Feature::StructuredResults) {
+            let notice = "The result is in `structuredContent`. It is too large to repeat as text.";
+            match attempt(&Self::new([notice]), self.structured()) {
+                Ok(()) => return,
+                Err(smaller) => size = smaller,
+            }
+        }
+        let message = format!(
+            "The tool did run, but its result is {}. Repeat the call only if that is safe, and ask for less.",
+            too_large(size, room)
+        );
+        tracing::warn!(target: "mcp_runtime::call", "{message}");
+        Self::error([message]).write_with(None, revision, out);
+    }
+
+    fn write_with(&self, data: Option<&str>, revision: Revision, out: &mut Vec<u8>) {
+        key(out, "content");
+        out.push(b'[');
+        for content in &self.content {
+            content.write(revision, out);
+            out.push(b',');
+        }
+        if let (Some(json), []) = (data, self.content.as_slice()) {
+            out.extend_from_slice(br#"{"type":"text","#);
+            quoted_json_member(out, "text", json);
+            close(out, b'}');
+        }
+        close(out, b']');
+        out.push(b',');
+        if let Some(json) = data.filter(|_| revision.has(Feature::StructuredResults)) {
+            raw_member(out, "structuredContent", json);
+        }
+        if self.is_error {
+            member(out, "isError", &true);
+        }
+    }
+}
+
+/// Completes "The reply is ..".
+pub(crate) fn too_large(size: usize, room: usize) -> String {
+    format!("{size} bytes long, and there is room for {room} (`Limits::reply_size`)")
+}
+
+/// What a tool can return: text, a number, a `bool`, `()`, content, or [`Structured`] data.
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    note = "return text, a number, `()`, `Content`, or data wrapped in `Structured::new(..)`"
+)]
+pub trait ToolOutput {
+    /// Converts the value into the result that the client receives.
+    fn into_result(self) -> Result<ToolResult>;
+
+    #[doc(hidden)]
+    const SCHEMA: SchemaSource = SchemaSource(None);
+}
+
+/// Makes the output schema of a tool that has one, given whether to keep `$ref`s.
+#[derive(Debug, Clone, Copy)]
+pub struct SchemaSource(pub(crate) Option<fn(bool) -> OutputSchema>);
+
+/// What a resource can return: text, bytes, [`Contents`], or [`Structured`] data as JSON. `None`
+/// means that there is no such resource.
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot return `{Self}`",
+    note = "return text, `Vec<u8>`, `Contents`, data wrapped in `Structured::new(..)`, or an `Option` of one"
+)]
+pub trait ResourceOutput {
+    /// Converts the value into the parts that the client receives.
+    fn into_contents(self) -> Result<Option<Vec<Contents>>>;
+}
+
+/// What a prompt can return: text or [`Content`] from the user, a [`Message`], or several of those.
+#[diagnostic::on_unimplemented(
+    message = "a prompt cannot return `{Self}`",
+    note = "return text, `Content`, a `Message`, or a `Vec` of one of those"
+)]
+pub trait PromptOutput {
+    /// Converts the value into the messages that the client receives.
+    fn into_messages(self) -> Vec<Message>;
+}
+
+macro_rules! tool_outputs {
+    ($($($type:ty),+ => |$value:pat_param| $result:expr;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl ToolOutput for $type {
+            fn into_result(self) -> Result<ToolResult> {
+                let $value = self;
+                Ok($result)
+            }
+        }
+    )+)*};
+}
+
+tool_outputs! {
+    ToolResult => |result| result;
+    () => |()| ToolResult::default();
+    String, &str, &String, Box<str>, Cow<'_, str> => |text| ToolResult::new([Content::text(text)]);
+    Arc<str> => |text| ToolResult::new([&*text]);
+    Content, Link, Contents => |content| ToolResult::new([content]);
+    Vec<Content>, Vec<Link>, Vec<Contents> => |content| ToolResult::new(content);
+    bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |value| {
+        ToolResult::new([value.to_string()])
+    };
+    f32, f64 => |number| {
+        if !number.is_finite() {
+            return Err(format!("The result is {number}, which is not a finite number.").into());
+        }
+        // `Display` never uses an exponent, and would write 1e300 in 301 digits.
+        let is_plain = number == 0.0 || (1e-7..1e21).contains(&number.abs());
+        ToolResult::new([if is_plain { number.to_string() } else { format!("{number:e}") }])
+    };
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> ToolOutput for [Content; N] {
+    fn into_result(self) -> Result<ToolResult> {
+        Ok(ToolResult::new(self))
+    }
+}
+
+impl<T: Serialize + JsonSchema> ToolOutput for Structured<T> {
+    fn into_result(self) -> Result<ToolResult> {
+        Ok(ToolResult {
+            structured: Some(schema::to_json(&self.value)?),
+            ..ToolResult::new(self.text)
+        })
+    }
+
+    const SCHEMA: SchemaSource = SchemaSource(Some(schema::output::<T>));
+}
+
+macro_rules! resource_outputs {
+    ($($($type:ty),+ => |$value:ident| $contents:expr;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl ResourceOutput for $type {
+            fn into_contents(self) -> Result<Option<Vec<Contents>>> {
+                let $value = self;
+                Ok(Some($contents))
+            }
+        }
+    )+)*};
+}
+
+resource_outputs! {
+    String, &str, &String, Box<str>, Cow<'_, str> => |text| vec![Contents::text("", text)];
+    Arc<str> => |text| vec![Contents::text("", &*text)];
+    &Vec<u8>, Arc<[u8]> => |data| vec![Contents::bytes("", data.to_vec())];
+    Vec<u8>, &[u8], Box<[u8]>, Cow<'_, [u8]> => |data| vec![Contents::bytes("", data)];
+    Contents => |contents| vec![contents];
+    Vec<Contents> => |contents| contents;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> ResourceOutput for &[u8; N] {
+    fn into_contents(self) -> Result<Option<Vec<Contents>>> {
+        self.as_slice().into_contents()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> ResourceOutput for Structured<T> {
+    fn into_contents(self) -> Result<Option<Vec<Contents>>> {
+        let mut contents = Contents::text("", schema::to_json(&self.value)?);
+        contents.usual_mime_type = "application/json";
+        contents.into_contents()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ResourceOutput> ResourceOutput for Option<T> {
+    fn into_contents(self) -> Result<Option<Vec<Contents>>> {
+        self.map_or(Ok(None), T::into_contents)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<Content>> PromptOutput for T {
+    fn into_messages(self) -> Vec<Message> {
+        vec![Message::user(self)]
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl PromptOutput for Message {
+    fn into_messages(self) -> Vec<Message> {
+        vec![self]
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: PromptOutput> PromptOutput for Vec<T> {
+    fn into_messages(self) -> Vec<Message> {
+        self.into_iter().flat_map(T::into_messages).collect()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: PromptOutput, const N: usize> PromptOutput for [T; N] {
+    fn into_messages(self) -> Vec<Message> {
+        Vec::from(self).into_messages()
+    }
+}

@@ -1,0 +1,250 @@
+//! Lanes: threads that each serve a share of the connections, and start their handlers in place.
+//!
+//! A hop to the blocking pool and back costs more than a whole small call, but a plain handler may
+//! not run inside a runtime: it could stall it, or panic by waiting on it. So a lane alternates. It
+//! drives its own small runtime until requests are waiting, steps out, and polls each once as stdio
+//! does. If that turns out slow, a [`Relay`] has another thread step in. Handlers see only the
+//! server's main runtime, which also finishes whatever is pending.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::oneshot;
+use tokio::sync::oneshot::error::TryRecvError;
+
+use super::response::Replying;
+use crate::base::sync::lock;
+use crate::dispatch::{Channel, Reply, Running};
+use crate::transport::hand_over::Relay;
+use crate::transport::in_place;
+
+/// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
+const SLOW: Duration = Duration::from_micros(250);
+/// After a slow handler, the pool is used for this many times as long as it took, up to `LONGEST_HURRY`.
+const HURRY_FACTOR: u32 = 20;
+const LONGEST_HURRY: Duration = Duration::from_secs(1);
+
+/// The lanes, started as connections come. Dropping this stops them.
+pub(super) struct Lanes {
+    started: Vec<Arc<Lane>>,
+    most: usize,
+    handlers: Handle,
+}
+
+impl Lanes {
+    pub(super) fn new(handlers: Handle) -> Self {
+        // One core is left for slow and waiting handlers. A lane that has to share its core, or that
+        // has too little to do, spends much of its time being woken.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { started: Vec::new(), most: (cores - 1).max(1), handlers }
+    }
+
+    /// The lane with the fewest connections. Each holds its lane, which is how they are counted.
+    pub(super) fn choose(&mut self) -> io::Result<Arc<Lane>> {
+        let quietest = self.started.iter().min_by_key(|lane| Arc::strong_count(lane));
+        match quietest
+            .filter(|lane| self.started.len() == self.most || Arc::strong_count(lane) == 1)
+        {
+            Some(lane) => Ok(lane.clone()),
+            None => {
+                Lane::start(self.handlers.clone()).inspect(|lane| self.started.push(lane.clone()))
+            }
+        }
+    }
+}
+
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        for lane in &self.started {
+            lane.stop();
+        }
+    }
+}
+
+pub(super) struct Lane {
+    /// Where the lane's connections are spawned.
+    pub(super) runtime: Handle,
+    queue: Arc<Queue>,
+}
+
+#[derive(Default)]
+struct Queue(Mutex<Backlog>);
+
+#[derive(Default)]
+struct Backlog {
+    jobs: VecDeque<Job>,
+    driver: Option<Waker>,
+    stopped: bool,
+}
+
+struct Job {
+    running: Running,
+    reply: oneshot::Sender<Option<Reply>>,
+    /// Dropped to let the connection go on: once the first poll is over, or has proved slow.
+    hold: oneshot::Sender<()>,
+}
+
+impl Queue {
+    fn change(&self, change: impl FnOnce(&mut Backlog)) {
+        let mut backlog = lock(&self.0);
+        change(&mut backlog);
+        let driver = backlog.driver.take();
+        drop(backlog);
+        if let Some(driver) = driver {
+            driver.wake();
+        }
+    }
+
+    fn pop(&self) -> Option<Job> {
+        lock(&self.0).jobs.pop_front()
+    }
+
+    /// True once there are jobs, and false once the lane is stopped.
+    async fn filled(&self) -> bool {
+        poll_fn(|task| {
+            let mut backlog = lock(&self.0);
+            if backlog.jobs.is_empty() && !backlog.stopped {
+                backlog.driver = Some(task.waker().clone());
+                return Poll::Pending;
+            }
+            Poll::Ready(!backlog.stopped)
+        })
+        .await
+    }
+}
+
+impl Lane {
+    fn start(handlers: Handle) -> io::Result<Arc<Self>> {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let lane = Self { runtime: runtime.handle().clone(), queue: Arc::default() };
+        let driver = Arc::new(Driver {
+            runtime: Some(runtime),
+            handlers,
+            queue: lane.queue.clone(),
+            relay: Relay::new(),
+        });
+        let first = Turn { number: 0, holds: Vec::new(), hurried_until: Instant::now() };
+        let hurry = |turn: &mut Turn| turn.hurried_until = Instant::now() + LONGEST_HURRY / 4;
+        let relay = driver.relay.clone();
+        relay.start(first, move |turn| driver.drive(turn), hurry).inspect_err(|_| lane.stop())?;
+        Ok(Arc::new(lane))
+    }
+
+    fn stop(&self) {
+        self.queue.change(|backlog| backlog.stopped = true);
+    }
+
+    /// Starts a request, and gives its reply or else what is left of it. Dropping either future
+    /// cancels it.
+    pub(super) async fn start_request(
+        &self,
+        running: Running,
+        channel: &Arc<Channel>,
+    ) -> ControlFlow<Option<Reply>, Replying> {
+        let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
+        self.queue.change(|backlog| backlog.jobs.push_back(Job { running, reply, hold }));
+        let mut abandoned = Abandoned(Some(channel.clone()));
+        let _ = released.await;
+        match finished.try_recv() {
+            Err(TryRecvError::Empty) => ControlFlow::Continue(Box::pin(async move {
+                let reply = finished.await;
+                abandoned.disarm();
+                reply.ok().flatten()
+            })),
+            reply => {
+                abandoned.disarm();
+                ControlFlow::Break(reply.ok().flatten())
+            }
+        }
+    }
+}
+
+/// Cancels a channel's requests, which other threads are running, if its connection goes first.
+struct Abandoned(Option<Arc<Channel>>);
+
+impl Abandoned {
+    fn disarm(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Abandoned {
+    fn drop(&mut self) {
+        let Some(channel) = &self.0 else { return };
+        for request in
+            channel.session.in_flight(|request| std::ptr::eq(request.channel(), &**channel))
+        {
+            request.cancel();
+        }
+    }
+}
+
+/// What the threads of one lane share.
+struct Driver {
+    /// `None` only while it is dropped.
+    runtime: Option<Runtime>,
+    handlers: Handle,
+    queue: Arc<Queue>,
+    relay: Arc<Relay<Turn>>,
+}
+
+/// The state that passes from one driving thread to the next.
+struct Turn {
+    number: u64,
+    holds: Vec<oneshot::Sender<()>>,
+    /// Until then, plain handlers go to the pool.
+    hurried_until: Instant,
+}
+
+impl Driver {
+    /// Drives the lane until it stops or, giving `None`, until another thread takes over.
+    fn drive(&self, mut turn: Turn) -> Option<()> {
+        let _handlers = self.handlers.enter();
+        loop {
+            let mut now = Instant::now();
+            while let Some(Job { running, reply, hold }) = self.queue.pop() {
+                turn.holds.push(hold);
+                let (number, may_block) = (turn.number, now >= turn.hurried_until);
+                turn = self.relay.step(turn, number, || self.poll(running, reply, may_block))?;
+                let began = std::mem::replace(&mut now, Instant::now());
+                if may_block && now - began > SLOW {
+                    turn.hurried_until = now + LONGEST_HURRY.min((now - began) * HURRY_FACTOR);
+                }
+            }
+            let has_jobs = self.runtime.as_ref()?.block_on(async {
+                // In here, waking a connection takes no system call.
+                turn.holds.clear();
+                self.queue.filled().await
+            });
+            if !has_jobs {
+                self.relay.stop();
+                return Some(());
+            }
+            turn.number += 1;
+        }
+    }
+
+    fn poll(&self, running: Running, reply: oneshot::Sender<Option<Reply>>, may_block: bool) {
+        let deliver = |finished| drop(reply.send(finished));
+        if let Some((finished, deliver)) =
+            in_place::start(running, deliver, may_block, &self.handlers)
+        {
+            deliver(finished);
+        }
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        // An ordinary drop would panic if this is inside another runtime.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! From a reply to a response: plain JSON, or an event stream once there is more to send.
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{self, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use http::request::Parts;
+use http::{Method, StatusCode};
+use http_body::Frame;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{Either, Full};
+use tokio::time::{Instant, Sleep, sleep};
+
+use super::request::{Accepts, EVENTS, JSON};
+use crate::app::server::Core;
+use crate::base::sync::BoxFuture;
+use crate::dispatch::{Failure, Kind, Reply};
+use crate::model::outbox::Outbox;
+
+pub(super) type Response = http::Response<Either<Full<Bytes>, UnsyncBoxBody<Bytes, Infallible>>>;
+
+/// The reply that is to come, or `None` if its request is cancelled.
+pub(super) type Replying = BoxFuture<Option<Reply>>;
+
+/// A request that is turned away before dispatch.
+pub(super) struct Refusal {
+    status: StatusCode,
+    failure: Failure,
+    /// The request's id, as JSON, if its body was read.
+    pub(super) id: Option<Box<str>>,
+    challenge: Option<HeaderValue>,
+}
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        let kind = if status.is_server_error() { Kind::Unavailable } else { Kind::InvalidRequest };
+        Self::of(status, Failure::new(kind, message))
+    }
+
+    pub(super) fn of(status: StatusCode, failure: Failure) -> Self {
+        Self { status, failure, id: None, challenge: None }
+    }
+
+    #[cfg(feature = "auth")]
+    pub(super) fn with_challenge(self, challenge: HeaderValue) -> Self {
+        Self { challenge: Some(challenge), ..self }
+    }
+
+    pub(super) fn into_response(self, core: &Core) -> Response {
+        tracing::debug!("refused a request with {}. {}", self.status, self.failure.message);
+        let body = line(&Reply::failure(self.id, self.failure), core);
+        let mut response = whole(self.status, HeaderMap::new(), JSON, body);
+        response.headers_mut().extend(self.challenge.map(|it| (header::WWW_AUTHENTICATE, it)));
+        response
+    }
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self::of(StatusCode::BAD_REQUEST, failure)
+    }
+}
+
+/// How one request is to be answered.
+pub(super) struct Responder<'a> {
+    pub(super) core: &'a Arc<Core>,
+    pub(super) accepts: Accepts,
+    pub(super) is_stateless: bool,
+    pub(super) keep_alive: Duration,
+    /// Empty, for the response to fill.
+    pub(super) headers: HeaderMap,
+}
+
+impl Responder<'_> {
+    /// Waits for the reply, unless something must be sent before it.
+    pub(super) async fn wait(self, mut running: Replying, outbox: Option<Arc<Outbox>>) -> Response {
+        let Some(outbox) = outbox else { return self.finish(running.await, None) };
+        let mut silence = None;
+        let finished = poll_fn(|task| {
+            if let Poll::Ready(reply) = running.as_mut().poll(task) {
+                return Poll::Ready(Some(reply));
+            }
+            if outbox.poll_lines(task).is_pending() {
+                let silence = silence.get_or_insert_with(|| Box::pin(sleep(self.keep_alive)));
+                ready!(silence.as_mut().poll(task));
+            }
+            Poll::Ready(None)
+        });
+        let Some(reply) = finished.await else {
+            return stream(self.core.clone(), running, outbox, self.keep_alive);
+        };
+        self.finish(reply, Some(&outbox))
+    }
+
+    /// The whole response. `outbox` holds the lines that come before the reply, and a request that
+    /// was cancelled has no reply.
+    pub(super) fn finish(self, reply: Option<Reply>, outbox: Option<&Outbox>) -> Response {
+        let Some(reply) = reply else {
+            return match self.accepts.events {
+                true => whole(StatusCode::OK, self.headers, EVENTS, Vec::new()),
+                false => empty(StatusCode::ACCEPTED),
+            };
+        };
+        let (status, mut earlier) = (self.status(&reply), Vec::new());
+        if let Some(outbox) = outbox {
+            outbox.take(&mut earlier);
+        }
+        // Clients read an error status's body as JSON, and the status matters more than progress.
+        if status != StatusCode::OK || self.accepts.json && earlier.is_empty() {
+            return whole(status, self.headers, JSON, line(&reply, self.core));
+        }
+        write(&reply, self.core, &mut earlier);
+        whole(status, self.headers, EVENTS, events(&earlier))
+    }
+
+    /// A client with a handshake takes 404 for the end of its session, and any other error status
+    /// for a broken connection.
+    fn status(&self, reply: &Reply) -> StatusCode {
+        let Reply::Failure { failure, .. } = reply else { return StatusCode::OK };
+        match failure.kind {
+            Kind::Unparsable
+            | Kind::InvalidRequest
+            | Kind::InvalidMeta
+            | Kind::HeaderMismatch
+            | Kind::MissingCapability
+            | Kind::UnsupportedVersion => StatusCode::BAD_REQUEST,
+            Kind::UnknownMethod if self.is_stateless => StatusCode::NOT_FOUND,
+            Kind::Unavailable if self.is_stateless => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::OK,
+        }
+    }
+}
+
+fn line(reply: &Reply, core: &Core) -> Vec<u8> {
+    let mut line = Vec::with_capacity(512);
+    write(reply, core, &mut line);
+    line
+}
+
+fn write(reply: &Reply, core: &Core, out: &mut Vec<u8>) {
+    reply.write_line(core, core.limits.reply_size.unwrap_or(usize::MAX), out);
+}
+
+pub(super) fn empty(status: StatusCode) -> Response {
+    let mut response = Response::new(Either::Left(Full::default()));
+    *response.status_mut() = status;
+    response
+}
+
+/// Answers a request for something that can only be read.
+pub(super) fn document(
+    request: &Parts,
+    status: StatusCode,
+    media_type: &'static str,
+    body: &str,
+) -> Response {
+    if !matches!(request.method, Method::GET | Method::HEAD) {
+        let mut response = empty(StatusCode::METHOD_NOT_ALLOWED);
+        set(&mut response, header::ALLOW, "GET, HEAD");
+        return response;
+    }
+    let mut response = whole(status, HeaderMap::new(), media_type, body.into());
+    set(&mut response, header::CACHE_CONTROL, "no-cache");
+    response
+}
+
+fn whole(
+    status: StatusCode,
+    headers: HeaderMap,
+    media_type: &'static str,
+    body: Vec<u8>,
+) -> Response {
+    let mut response = empty(status);
+    *response.headers_mut() = headers;
+    *response.body_mut() = Either::Left(body.into());
+    set(&mut response, header::CONTENT_TYPE, media_type);
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        set(&mut response, header::RETRY_AFTER, "1");
+    }
+    response
+}
+
+pub(super) fn set(response: &mut Response, name: HeaderName, value: &'static str) {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+}
+
+/// Sends what arrives in `outbox`, and then the reply. Dropping the response cancels the work.
+pub(super) fn stream(
+    core: Arc<Core>,
+    running: Replying,
+    outbox: Arc<Outbox>,
+    keep_alive: Duration,
+) -> Response {
+    // Something is sent at once, since some proxies hold the headers back until then.
+    let silence = Box::pin(sleep(Duration::ZERO));
+    let stream = Stream { core, running: Some(running), outbox, silence, keep_alive };
+    let mut response = Response::new(Either::Right(UnsyncBoxBody::new(stream)));
+    set(&mut response, header::CONTENT_TYPE, EVENTS);
+    set(&mut response, header::CACHE_CONTROL, "no-store, no-transform");
+    set(&mut response, HeaderName::from_static("x-accel-buffering"), "no");
+    response
+}
+
+struct Stream {
+    core: Arc<Core>,
+    running: Option<Replying>,
+    outbox: Arc<Outbox>,
+    silence: Pin<Box<Sleep>>,
+    keep_alive: Duration,
+}
+
+impl http_body::Body for Stream {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        task: &mut task::Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let Self { core, running, outbox, silence, keep_alive } = &mut *self;
+        if let Some(Poll::Ready(reply)) = running.as_mut().map(|work| work.as_mut().poll(task)) {
+            *running = None;
+            if let Some(reply) = reply {
+                outbox.push_quietly(|out| write(&reply, core, out));
+            }
+            outbox.close();
+        }
+        let data = match outbox.poll_lines(task) {
+            Poll::Ready(false) => return Poll::Ready(None),
+            Poll::Ready(true) => {
+                let mut lines = Vec::new();
+                outbox.take(&mut lines);
+                events(&lines).into()
+            }
+            Poll::Pending => {
+                ready!(silence.as_mut().poll(task));
+                Bytes::from_static(b": keep-alive\n\n")
+            }
+        };
+        silence.as_mut().reset(Instant::now() + *keep_alive);
+        Poll::Ready(Some(Ok(Frame::data(data))))
+    }
+}
+
+/// One event for each line. They have no ids, so no client tries to resume a stream.
+fn events(lines: &[u8]) -> Vec<u8> {
+    let (mut events, mut start) = (Vec::with_capacity(lines.len() + 64), 0);
+    for end in memchr::memchr_iter(b'\n', lines) {
+        events.extend_from_slice(b"event: message\ndata: ");
+        events.extend_from_slice(&lines[start..=end]);
+        events.push(b'\n');
+        start = end + 1;
+    }
+    events
+}

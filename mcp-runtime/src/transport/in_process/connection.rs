@@ -1,0 +1,514 @@
+//! The client's connection: its session, its requests, and the questions that come back.
+//!
+//! Every message crosses as JSON text. The server runs on a runtime of its own, and the client
+//! blocks the calling thread, so it works with or without a runtime around it.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{self, Poll};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use tokio::runtime::Runtime;
+
+use super::Notification;
+use crate::app::server::Core;
+use crate::base::json::{member, members, object};
+use crate::base::sync::{BoxFuture, lock, thread_waker};
+use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
+use crate::model::outbox::Outbox;
+use crate::model::session::Session;
+use crate::protocol::revision::Feature;
+use crate::transport::wind_down::{Serving, Transport};
+use crate::{Caller, Capability, Level, Revision, Server, SetupError};
+
+/// A handler that never stops asking gets this many rounds.
+const MOST_ROUNDS: usize = 1000;
+
+/// Whoever is behind the client: a person at a terminal, or a test's script.
+pub(crate) trait User {
+    /// The result for a question, whose `params` are text so that a form keeps its order. An error
+    /// ends the request.
+    fn answer(&mut self, method: &str, params: &str) -> Result<Value, String>;
+    fn notice(&mut self, notification: Notification);
+}
+
+/// How the client presents itself.
+pub(crate) struct Profile {
+    pub(crate) revision: Revision,
+    pub(crate) caller: Option<Arc<Caller>>,
+    pub(crate) withheld: Vec<Capability>,
+    pub(crate) log_level: Level,
+    /// How long to wait for the server's next message.
+    pub(crate) patience: Option<Duration>,
+    /// Whether it stands for a host, and not for the command line, which has no limit on replies.
+    pub(crate) is_test: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            revision: Revision::ALL[0],
+            caller: Some(Arc::new(Caller::local())),
+            withheld: Vec::new(),
+            log_level: Level::Info,
+            patience: None,
+            is_test: false,
+        }
+    }
+}
+
+/// The server's last word on a request: its `result` or its `error`, as it was written.
+pub(crate) type Verdict = Result<Box<RawValue>, Box<RawValue>>;
+
+#[derive(Deserialize)]
+struct Message {
+    id: Option<Value>,
+    method: Option<String>,
+    #[serde(default)]
+    params: Box<RawValue>,
+    result: Option<Box<RawValue>>,
+    error: Option<Box<RawValue>>,
+}
+
+pub(crate) struct Connection {
+    pub(crate) core: Arc<Core>,
+    pub(crate) profile: Profile,
+    /// Opened by the first request.
+    link: Option<Link>,
+    /// Declared for as long as a call needs it.
+    pub(crate) extension: Option<&'static str>,
+    last_id: u64,
+    ending: Arc<Ending>,
+    /// `None` only while it is dropped.
+    runtime: Option<Runtime>,
+}
+
+/// What it takes to wind the server down, from this thread or after a signal.
+struct Ending {
+    serving: Serving,
+    session: Mutex<Arc<Session>>,
+    /// Once this is set, the task that heard the signal ends the process.
+    is_signalled: AtomicBool,
+}
+
+/// One session.
+struct Link {
+    channel: Arc<Channel>,
+    outbox: Arc<Outbox>,
+    /// They forward changes. Polling them here puts a call's changes in hand with its reply.
+    subscriptions: Vec<BoxFuture<()>>,
+    received: VecDeque<Message>,
+}
+
+impl Connection {
+    pub(crate) fn open(server: Server, profile: Profile) -> Result<Self, SetupError> {
+        server.check()?;
+        let runtime = server.runtime()?;
+        let serving = {
+            let _inside = runtime.enter();
+            server.start()?
+        };
+        Ok(Self {
+            core: serving.core.clone(),
+            profile,
+            link: None,
+            extension: None,
+            last_id: 0,
+            ending: Arc::new(Ending {
+                serving,
+                session: Mutex::default(),
+                is_signalled: AtomicBool::new(false),
+            }),
+            runtime: Some(runtime),
+        })
+    }
+
+    /// Has a signal wind the server down and end the process, whatever this thread is waiting for.
+    #[cfg(feature = "cli")]
+    pub(crate) fn obey_signals(&self) -> Result<(), SetupError> {
+        let (signal, ending) = (crate::app::signals::catch()?, self.ending.clone());
+        self.core.runtime.spawn(async move {
+            signal.await;
+            ending.is_signalled.store(true, Ordering::Release);
+            let _ = ending.wind_down(ending.serving.core.limits.shutdown_time).await;
+            crate::base::stderr::flush();
+            std::process::exit(130);
+        });
+        Ok(())
+    }
+
+    /// Ends the session, so that the next request opens one with the profile as it then is.
+    pub(crate) fn hang_up(&mut self) {
+        let _inside = self.core.runtime.enter();
+        self.link = None;
+        self.ending.stop_reading();
+        self.ending.cancel_requests();
+    }
+
+    /// Winds the server down, and waits for that.
+    pub(crate) fn close(&mut self) -> Result<(), SetupError> {
+        let Some(runtime) = self.runtime.take() else { return Ok(()) };
+        self.hang_up();
+        // A test is over, and a handler that it left blocked is not worth waiting for.
+        let patience =
+            if self.profile.is_test { Duration::ZERO } else { self.core.limits.shutdown_time };
+        let ((sender, outcome), ending) = (std::sync::mpsc::channel(), self.ending.clone());
+        runtime.spawn(async move { sender.send(ending.wind_down(patience).await) });
+        // The bound is for a runtime whose every thread is stuck.
+        let outcome = outcome.recv_timeout(
+            self.core.limits.shutdown_time.saturating_mul(4).max(Duration::from_secs(5)),
+        );
+        while self.ending.is_signalled.load(Ordering::Acquire) {
+            thread::park();
+        }
+        // Async code, such as a test, may not wait for a runtime.
+        let is_async = tokio::runtime::Handle::try_current().is_ok();
+        runtime.shutdown_timeout(Duration::from_millis(if is_async { 0 } else { 200 }));
+        outcome.unwrap_or_else(|_| Err(SetupError("the server did not stop".into())))
+    }
+
+    /// Sends a request, whose `params` are a JSON object, and answers questions until its reply.
+    pub(crate) fn request(
+        &mut self,
+        method: &str,
+        params: &str,
+        user: &mut dyn User,
+    ) -> Result<Verdict, String> {
+        #[derive(Deserialize, Default)]
+        #[serde(rename_all = "camelCase")]
+        struct Round {
+            #[serde(default)]
+            input_requests: Box<RawValue>,
+            request_state: Option<String>,
+        }
+        self.connect(user)?;
+        let mut answers = Map::new();
+        for _ in 0..MOST_ROUNDS {
+            self.start(method, params, answers)?;
+            let verdict = self.until(user, |message| message.result.is_some())?;
+            let round = verdict.as_ref().ok().and_then(|json| parse::<Round>(json.get()).ok());
+            let Round { input_requests, request_state } = round.unwrap_or_default();
+            let input_requests = members(input_requests.get()).unwrap_or_default();
+            if request_state.is_none() {
+                #[cfg(feature = "tasks")]
+                if let (Err(refused), "tools/call", None) = (&verdict, method, self.extension) {
+                    return self.call_as_task(params, refused.clone(), user);
+                }
+                return Ok(verdict);
+            }
+            answers = Map::from_iter([
+                ("inputResponses".into(), answer_all(input_requests, user)?),
+                ("requestState".into(), request_state.into()),
+            ]);
+        }
+        Err(format!("the server was still asking questions after {MOST_ROUNDS} rounds"))
+    }
+
+    /// Every entry of a listing, across its pages.
+    pub(crate) fn list<T: DeserializeOwned>(
+        &mut self,
+        kind: &str,
+        user: &mut dyn User,
+    ) -> Result<Vec<T>, String> {
+        let method = format!("{}/list", kind.replace("resourceTemplates", "resources/templates"));
+        let (mut entries, mut params) = (Vec::new(), object! {});
+        loop {
+            let verdict = self.request(&method, &params.to_string(), user)?;
+            let page = verdict.map_err(|error| refusal(&error))?;
+            entries.extend(parse::<Vec<T>>(member(page.get(), kind))?);
+            match parse(member(page.get(), "nextCursor"))? {
+                Value::Null => return Ok(entries),
+                cursor => params["cursor"] = cursor,
+            }
+        }
+    }
+
+    /// Asks to hear of changes to a resource, or else to the listings.
+    pub(crate) fn subscribe(
+        &mut self,
+        uri: Option<&str>,
+        user: &mut dyn User,
+    ) -> Result<(), String> {
+        self.connect(user)?;
+        let (method, params) = match (self.profile.revision.has(Feature::Stateless), uri) {
+            (false, None) => return Ok(()),
+            (false, Some(uri)) => ("resources/subscribe", object! {"uri": uri}),
+            (true, _) => {
+                let is_lists = uri.is_none();
+                let filter = object! {
+                    "resourceSubscriptions": uri.as_slice(),
+                    "toolsListChanged": is_lists,
+                    "resourcesListChanged": is_lists,
+                    "promptsListChanged": is_lists,
+                };
+                ("subscriptions/listen", object! {"notifications": filter})
+            }
+        };
+        self.start(method, &params.to_string(), Map::new())?;
+        let verdict = self.until(user, |message| {
+            message.result.is_some()
+                || message.method.as_deref() == Some("notifications/subscriptions/acknowledged")
+        })?;
+        verdict.map(drop).map_err(|error| refusal(&error))
+    }
+
+    /// Hands over the notifications that have come, after waiting for one until `deadline`.
+    pub(crate) fn listen(&mut self, mut deadline: Instant, user: &mut dyn User) {
+        while let Some(message) = self.receive(Some(deadline)) {
+            message.notification().into_iter().for_each(|each| user.notice(each));
+            deadline = Instant::now();
+        }
+    }
+
+    pub(crate) fn is_connected(&self) -> bool {
+        self.link.is_some()
+    }
+
+    fn connect(&mut self, user: &mut dyn User) -> Result<(), String> {
+        if self.is_connected() {
+            return Ok(());
+        }
+        let outbox = Arc::new(Outbox::default());
+        let mut channel = Channel::local(self.core.clone(), outbox.clone());
+        channel.caller = self.profile.caller.clone();
+        if !self.profile.is_test || !channel.caller().is_some_and(Caller::is_local) {
+            channel.reply_size = self.core.limits.reply_size.unwrap_or(usize::MAX);
+        }
+        *lock(&self.ending.session) = channel.session.clone();
+        let changes =
+            channel.session.clone().forward_changes(self.core.handle.clone(), outbox.clone());
+        self.link = Some(Link {
+            channel: Arc::new(channel),
+            outbox,
+            subscriptions: vec![Box::pin(changes)],
+            received: VecDeque::new(),
+        });
+        if self.profile.revision.has(Feature::Handshake) {
+            let introduction = object! {
+                "protocolVersion": self.profile.revision,
+                "capabilities": self.capabilities(),
+                "clientInfo": client_info(),
+            };
+            let greeted = self.request("initialize", &introduction.to_string(), user)?;
+            greeted.map_err(|error| refusal(&error))?;
+            self.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#, false);
+            let level = object! {"level": self.profile.log_level}.to_string();
+            self.request("logging/setLevel", &level, user)?.map_err(|error| refusal(&error))?;
+        }
+        Ok(())
+    }
+
+    fn capabilities(&self) -> Value {
+        let mut offered = Vec::from(Capability::ALL);
+        offered.retain(|capability| !self.profile.withheld.contains(capability));
+        let mut declared = Capability::declare(&offered);
+        if let Some(extension) = self.extension {
+            declared["extensions"][extension] = object! {};
+        }
+        declared
+    }
+
+    /// Sends a request, with `added` and its `_meta` after the members of `params`.
+    fn start(
+        &mut self,
+        method: &str,
+        params: &str,
+        mut added: Map<String, Value>,
+    ) -> Result<(), String> {
+        let members = params.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        let members = members.ok_or("a request's parameters must be a JSON object")?.trim();
+        self.last_id += 1;
+        let mut meta = object! {"progressToken": self.last_id};
+        if self.profile.revision.has(Feature::Stateless) {
+            meta[meta_keys::VERSION] = json!(self.profile.revision);
+            meta[meta_keys::CAPABILITIES] = self.capabilities();
+            meta[meta_keys::CLIENT_INFO] = client_info();
+            meta[meta_keys::LOG_LEVEL] = json!(self.profile.log_level);
+        }
+        added.insert("_meta".into(), meta);
+        let (id, name, added) = (self.last_id, json!(method), Value::Object(added).to_string());
+        let (comma, added) = (if members.is_empty() { "" } else { "," }, &added[1..]);
+        let params = format!("{{{members}{comma}{added}");
+        let request = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{name},"params":{params}}}"#);
+        let most = self.core.limits.message_size;
+        if request.len() > most {
+            return Err(crate::dispatch::Failure::too_large(most).message);
+        }
+        self.send(&request, method == "subscriptions/listen");
+        Ok(())
+    }
+
+    fn send(&mut self, message: &str, is_subscription: bool) {
+        let (Some(link), Some(runtime)) = (&mut self.link, &self.runtime) else { return };
+        let _inside = runtime.enter();
+        let (channel, outbox) = (link.channel.clone(), link.outbox.clone());
+        let post = move |reply: Reply| outbox.push(|out| channel.write(&reply, out));
+        match match Incoming::parse(message.as_bytes(), &self.core.limits) {
+            Ok(Incoming::One(envelope)) => link.channel.dispatch(envelope, None),
+            Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
+            Err(failure) => Dispatched::Reply(Reply::failure(None, failure)),
+        } {
+            Dispatched::Nothing => {}
+            Dispatched::Reply(reply) => post(reply),
+            Dispatched::Running(running) => {
+                let work: BoxFuture<()> =
+                    Box::pin(async move { running.await.into_iter().for_each(post) });
+                if is_subscription {
+                    link.subscriptions.push(work);
+                } else {
+                    runtime.spawn(work);
+                }
+            }
+        }
+    }
+
+    /// Serves the server's messages until one is an error or is `wanted`.
+    fn until(
+        &mut self,
+        user: &mut dyn User,
+        wanted: fn(&Message) -> bool,
+    ) -> Result<Verdict, String> {
+        loop {
+            let patience = self.profile.patience;
+            let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
+            let silence =
+                || format!("the server said nothing for {:?}", patience.unwrap_or_default());
+            let message = self.receive(deadline).ok_or_else(silence)?;
+            if let Some(error) = message.error {
+                return Ok(Err(error));
+            } else if wanted(&message) {
+                return Ok(Ok(message.result.unwrap_or_default()));
+            } else if let (Some(id), Some(method)) = (&message.id, &message.method) {
+                let result = user.answer(method, message.params.get())?;
+                self.send(
+                    &object! {"jsonrpc": "2.0", "id": id, "result": result}.to_string(),
+                    false,
+                );
+            } else if let Some(notification) = message.notification() {
+                user.notice(notification);
+            }
+        }
+    }
+
+    fn receive(&mut self, deadline: Option<Instant>) -> Option<Message> {
+        let (link, _inside) = (self.link.as_mut()?, self.runtime.as_ref()?.enter());
+        let waker = thread_waker();
+        let task = &mut task::Context::from_waker(&waker);
+        loop {
+            if let Some(message) = link.received.pop_front() {
+                return Some(message);
+            }
+            link.subscriptions.retain_mut(|each| {
+                // The surrounding test's task may have spent its budget, which would stall these.
+                std::pin::pin!(tokio::task::unconstrained(each)).poll(task).is_pending()
+            });
+            if link.outbox.poll_lines(task) == Poll::Ready(true) {
+                let mut lines = Vec::new();
+                link.outbox.take(&mut lines);
+                for line in str::from_utf8(&lines).unwrap_or_default().lines() {
+                    link.received.extend(parse::<Message>(line));
+                }
+                continue;
+            }
+            match deadline {
+                Some(end) => thread::park_timeout(end.checked_duration_since(Instant::now())?),
+                None => thread::park(),
+            }
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            assert!(!self.profile.is_test || thread::panicking(), "{error}");
+        }
+    }
+}
+
+impl Ending {
+    async fn wind_down(&self, patience: Duration) -> Result<(), SetupError> {
+        self.serving.wind_down(self, patience, async {}).await
+    }
+}
+
+impl Transport for Ending {
+    fn stop_reading(&self) {
+        lock(&self.session).close();
+    }
+
+    async fn answered(&self) {}
+
+    fn cancel_requests(&self) {
+        lock(&self.session).cancel_all();
+    }
+
+    async fn flush(&self, _: Duration) -> Result<(), SetupError> {
+        Ok(())
+    }
+}
+
+impl Message {
+    fn notification(self) -> Option<Notification> {
+        let mut params: Value = parse(self.params.get()).ok()?;
+        let text = |key: &str| params[key].as_str().map(String::from);
+        Some(match self.method.as_deref()?.strip_prefix("notifications/")? {
+            "progress" => Notification::Progress {
+                done: params["progress"].as_f64()?,
+                total: params["total"].as_f64(),
+                message: text("message"),
+            },
+            "message" => Notification::Log {
+                level: Level::deserialize(&params["level"]).ok()?,
+                data: params["data"].take(),
+            },
+            "resources/updated" => Notification::ResourceChanged(text("uri")?),
+            "resources/list_changed" => Notification::ResourceListChanged,
+            "tools/list_changed" => Notification::ToolListChanged,
+            "prompts/list_changed" => Notification::PromptListChanged,
+            _ => return None,
+        })
+    }
+}
+
+/// The `inputResponses` for some `inputRequests`.
+pub(crate) fn answer_all(
+    questions: Vec<(Cow<'_, str>, &str)>,
+    user: &mut dyn User,
+) -> Result<Value, String> {
+    let answers = questions.into_iter().map(|(key, question)| {
+        let method: String = parse(member(question, "method"))?;
+        Ok((key, user.answer(&method, member(question, "params"))?))
+    });
+    answers.collect()
+}
+
+fn client_info() -> Value {
+    object! {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")}
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
+    serde_json::from_str(json).map_err(|error| error.to_string())
+}
+
+/// The message of a JSON-RPC error.
+fn refusal(error: &RawValue) -> String {
+    parse::<Value>(error.get()).unwrap_or_default()["message"].as_str().unwrap_or_default().into()
+}
+
+/// The parameters of a call or a prompt request. `arguments` is JSON text.
+pub(crate) fn named(name: &str, arguments: &str) -> String {
+    format!(r#"{{"name":{},"arguments":{arguments}}}"#, json!(name))
+}
+
+/// A model's reply, as the result of `sampling/createMessage`.
+pub(crate) fn sampled(text: &str) -> Value {
+    object! {"role": "assistant", "content": object! {"type": "text", "text": text}, "model": "none"}
+}

@@ -1,0 +1,161 @@
+//! The stdio transport: one JSON message a line, over a pair of pipes.
+//!
+//! Reading and writing happen on plain threads, which cost no hop for each message and cannot hold
+//! up the process's exit.
+
+mod lines;
+mod reader;
+mod streams;
+mod writer;
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use self::lines::Lines;
+use self::reader::{Connection, Reader};
+use self::streams::Widening;
+use self::writer::{Output, Writer};
+use crate::app::signals;
+use crate::base::stderr;
+use crate::base::sync::{BoxFuture, race, spawn};
+use crate::dispatch::{Channel, Failure, Reply};
+use crate::transport::hand_over::Relay;
+use crate::transport::wind_down::Transport;
+use crate::{Server, SetupError};
+
+impl Server {
+    /// Serves over stdin and stdout on your own tokio runtime, until the input ends or a signal
+    /// comes. [`run`](Self::run) does this for you.
+    ///
+    /// It takes both streams for the rest of the process: `print!` goes to stderr, and child
+    /// processes get neither. SIGINT, SIGTERM and SIGHUP stay caught too, and a second one ends the
+    /// process.
+    ///
+    /// # Errors
+    /// If an item or setting is invalid, the streams cannot be taken, replies are lost, or the
+    /// state cannot be dropped.
+    pub async fn serve_stdio(self) -> Result<(), SetupError> {
+        self.check()?;
+        self.serve_claimed(claim()?, None).await
+    }
+
+    /// `hint` is for a person who has started the server by hand.
+    pub(crate) async fn serve_claimed(
+        self,
+        (input, output): (File, File),
+        hint: Option<&str>,
+    ) -> Result<(), SetupError> {
+        let signal = Box::pin(signals::catch()?);
+        stderr::say(&format!("{} MCP server running on stdio", self.identity.name));
+        hint.into_iter().for_each(stderr::say);
+        serve(self, Box::new(Widening::new(input)), Box::new(Widening::new(output)), signal).await
+    }
+
+    /// Serves one client over any pair of blocking streams, such as pipes or a socket, one message
+    /// a line, until the input ends or the output breaks.
+    ///
+    /// # Errors
+    /// If an item or setting is invalid, replies are lost, or the state cannot be dropped.
+    pub async fn serve(
+        self,
+        input: impl Read + Send + 'static,
+        output: impl Write + Send + 'static,
+    ) -> Result<(), SetupError> {
+        let output: Box<dyn Write + Send> = Box::new(output);
+        serve(self, Box::new(input), Box::new(output), Box::pin(std::future::pending())).await
+    }
+}
+
+/// Takes stdin and stdout, and sends `print!` to stderr from now on.
+pub(crate) fn claim() -> Result<(File, File), SetupError> {
+    streams::claim().map_err(|error| SetupError(format!("cannot take stdin and stdout: {error}")))
+}
+
+async fn serve(
+    server: Server,
+    input: Box<dyn Read + Send>,
+    output: Box<dyn Output>,
+    signal: BoxFuture<()>,
+) -> Result<(), SetupError> {
+    let serving = server.start()?;
+    let (core, writer) = (&serving.core, Writer::new(output));
+    let reader = Reader::new(Lines::new(input, core.limits.message_size));
+    let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));
+    let (handle, outbox) = (core.handle.clone(), writer.outbox.clone());
+    serving.spawn(Box::pin(channel.session.clone().forward_changes(handle, outbox)));
+    let is_stopped = AtomicBool::new(false);
+    let connection = Arc::new(Connection { channel, writer, relay: Relay::new(), is_stopped });
+    let _stop = Stop(&connection);
+
+    let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), connection.clone());
+    (connection.start_reading(reader))
+        .and_then(|()| spawn(thread, Box::new(move || shared.writer.run())))
+        .map_err(|error| SetupError(format!("cannot start a thread: {error}")))?;
+
+    // A host kills soon after it signals, and once the output has broken replies are no use.
+    let mut hurry: BoxFuture<()> = Box::pin({
+        let connection = connection.clone();
+        async move { race(signal, connection.writer.done()).await }
+    });
+    let hurried = async {
+        hurry.as_mut().await;
+        true
+    };
+    let input_ended = async {
+        connection.channel.session.closing().await;
+        false
+    };
+    if race(hurried, input_ended).await {
+        hurry = Box::pin(async {});
+    }
+    serving.wind_down(&*connection, core.limits.shutdown_time, hurry).await
+}
+
+impl Transport for Connection {
+    fn stop_reading(&self) {
+        self.is_stopped.store(true, Ordering::Release);
+        self.channel.session.close();
+    }
+
+    async fn answered(&self) {
+        self.channel.session.finished().await;
+    }
+
+    fn cancel_requests(&self) {
+        for request in self.channel.session.cancel_all() {
+            self.send(&Reply::failure(Some(request.id().into()), Failure::stopping()));
+        }
+    }
+
+    async fn flush(&self, patience: Duration) -> Result<(), SetupError> {
+        let (Channel { core, session, .. }, writer) = (&*self.channel, &self.writer);
+        writer.outbox.push(|out| session.subscriber(&core.handle).write_pending(None, out));
+        writer.outbox.close();
+        let written = async {
+            writer.done().await;
+            writer.fault.get().map(|error| format!("cannot write the output ({error})"))
+        };
+        let stalled = async {
+            writer.stalled(patience).await;
+            Some(format!("the client read nothing for {patience:?} (`Limits::shutdown_time`)"))
+        };
+        let cause = race(written, stalled).await;
+        cause.map_or(Ok(()), |cause| Err(SetupError(format!("{cause}, so replies are lost"))))
+    }
+}
+
+/// Releases the threads and the requests, even if serving is dropped midway.
+struct Stop<'a>(&'a Connection);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.stop_reading();
+        self.0.channel.session.cancel_all();
+        self.0.relay.stop();
+        self.0.writer.outbox.close();
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads lines and serves them, in place for as long as that is quick.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::lines::{Line, Lines};
+use super::writer::Writer;
+use crate::dispatch::{Channel, Decoded, Dispatched, Failure, Incoming, Reply, Running, Salvage};
+use crate::transport::hand_over::Relay;
+use crate::transport::in_place;
+
+/// Replies are written once this much is queued, even if more input is waiting.
+const BATCH_SIZE: usize = 32 << 10;
+/// With this much unread by the client, the server stops reading too.
+const BACKLOG: usize = 8 << 20;
+/// How long a request waits at the limit of requests in flight. After that requests are refused
+/// until there is room, so that cancellations and answers behind them get through.
+const WAIT_FOR_SLOT: Duration = Duration::from_secs(1);
+/// A longer line's arguments would often outlast the hand-over, and then be decoded twice.
+const LONGEST_DECODED_IN_PASSING: usize = 512 << 10;
+/// How many unreadable lines are logged as warnings.
+const WARNINGS: u32 = 20;
+
+/// What the threads of one connection share.
+pub(super) struct Connection {
+    pub(super) channel: Arc<Channel>,
+    pub(super) writer: Writer,
+    pub(super) relay: Arc<Relay<Box<Reader>>>,
+    /// Set once the server is winding down. The thread may be waiting for input, and cannot be woken.
+    pub(super) is_stopped: AtomicBool,
+}
+
+/// The state that passes from one reading thread to the next.
+pub(super) struct Reader {
+    lines: Lines,
+    /// The line that is being decoded. A thread that takes over meanwhile serves it afresh.
+    unserved: Option<Range<usize>>,
+    turn: u64,
+    /// This batch of input has already held a thread up, so the author's code that may block goes to
+    /// the pool.
+    hurried: bool,
+    refusing: bool,
+    warnings: u32,
+}
+
+impl Reader {
+    pub(super) fn new(lines: Lines) -> Box<Self> {
+        Box::new(Self {
+            lines,
+            unserved: None,
+            turn: 0,
+            hurried: false,
+            refusing: false,
+            warnings: 0,
+        })
+    }
+}
+
+impl Connection {
+    /// Starts a reading thread, and another whenever that one is held up.
+    pub(super) fn start_reading(self: &Arc<Self>, first: Box<Reader>) -> io::Result<()> {
+        let connection = self.clone();
+        self.relay.start(first, move |reader| connection.read(reader), |it| it.hurried = true)
+    }
+
+    /// Serves lines until the input ends or, giving `None`, until another thread takes over.
+    fn read(self: &Arc<Self>, mut reader: Box<Reader>) -> Option<()> {
+        let _runtime = self.channel.core.runtime.enter();
+        loop {
+            while !self.is_stopped.load(Ordering::Acquire)
+                && let Some(line) =
+                    reader.unserved.take().map(Line::Whole).or_else(|| reader.lines.next())
+            {
+                match line {
+                    Line::Whole(place) => reader = self.serve(reader, place)?,
+                    Line::TooLong(id) => {
+                        let failure = Failure::too_large(self.channel.core.limits.message_size);
+                        self.refuse(&mut reader, id, &failure);
+                    }
+                }
+                reader = self.flush(reader, BATCH_SIZE)?;
+            }
+            reader = self.flush(reader, 1)?;
+            if !reader.lines.fill() || self.is_stopped.load(Ordering::Acquire) {
+                self.channel.session.close();
+                return Some(());
+            }
+            reader.turn += 1;
+            reader.hurried = false;
+        }
+    }
+
+    fn serve(
+        self: &Arc<Self>,
+        mut reader: Box<Reader>,
+        place: Range<usize>,
+    ) -> Option<Box<Reader>> {
+        let (buffer, turn) = (reader.lines.buffer.clone(), reader.turn);
+        let line = &buffer[place.clone()];
+        if line.trim_ascii().is_empty() {
+            return Some(reader);
+        }
+        let (incoming, decoded) = if reader.hurried || line.len() > LONGEST_DECODED_IN_PASSING {
+            (Incoming::parse(line, &self.channel.core.limits), None)
+        } else {
+            let mut parsed = None;
+            reader.unserved = Some(place);
+            reader = self
+                .relay
+                .step(reader, turn, || parsed = Some(self.channel.parse_and_decode(line)))?;
+            reader.unserved = None;
+            parsed?
+        };
+        let dispatched = self.dispatch(&mut reader, line, incoming, decoded);
+        // Let go before a handler can hold this thread up, or the next read would copy the buffer.
+        drop(buffer);
+        match dispatched {
+            Dispatched::Nothing => {}
+            Dispatched::Reply(reply) => self.queue(&reply),
+            Dispatched::Running(running) => return self.start(reader, running),
+        }
+        Some(reader)
+    }
+
+    fn dispatch(
+        &self,
+        reader: &mut Reader,
+        line: &[u8],
+        incoming: Result<Incoming<'_>, Failure>,
+        decoded: Option<Decoded>,
+    ) -> Dispatched {
+        match incoming {
+            Ok(Incoming::One(envelope)) => {
+                if envelope.runs_a_handler() {
+                    reader.refusing = !self.wait_for_slot(reader.refusing);
+                } else if envelope.id.is_none() || envelope.method.is_none() {
+                    // A cancellation or an answer is about to make room.
+                    reader.refusing = false;
+                }
+                return self.channel.dispatch(envelope, decoded);
+            }
+            Ok(Incoming::Batch(messages)) => match self.channel.dispatch_batch(&messages) {
+                Ok(dispatched) => return dispatched,
+                Err(failure) => messages.iter().for_each(|message| {
+                    self.refuse(reader, Salvage::id_in(message.as_bytes()), &failure);
+                }),
+            },
+            Err(failure) => self.refuse(reader, Salvage::id_in(line), &failure),
+        }
+        Dispatched::Nothing
+    }
+
+    fn refuse(&self, reader: &mut Reader, id: Option<Box<str>>, failure: &Failure) {
+        match id {
+            Some(id) => self.queue(&Reply::failure(Some(id), failure.clone())),
+            // An error with no id is invalid in older revisions, and a confused peer may answer it.
+            None if reader.warnings < WARNINGS => {
+                reader.warnings += 1;
+                tracing::warn!("skipped a line that has no request id. {}", failure.message);
+            }
+            None => tracing::debug!("skipped a line that has no request id. {}", failure.message),
+        }
+    }
+
+    /// Says whether a handler can start.
+    fn wait_for_slot(&self, already_waited: bool) -> bool {
+        let slots = &self.channel.core.handler_slots;
+        let has_room = slots.available_permits() > 0;
+        if has_room || already_waited {
+            return has_room;
+        }
+        self.writer.outbox.wake();
+        self.channel
+            .core
+            .runtime
+            .block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire()))
+            .is_ok()
+    }
+
+    fn start(self: &Arc<Self>, reader: Box<Reader>, running: Running) -> Option<Box<Reader>> {
+        let (turn, may_block) = (reader.turn, !reader.hurried);
+        let mut finished = None;
+        let reader = self.relay.step(reader, turn, || {
+            let (connection, runtime) = (self.clone(), &self.channel.core.runtime);
+            let deliver = move |reply| connection.deliver(reply);
+            finished =
+                in_place::start(running, deliver, may_block, runtime).and_then(|(reply, _)| reply);
+        });
+        match (&finished, &reader) {
+            (Some(reply), Some(_)) => self.queue(reply),
+            (Some(reply), None) => self.send(reply),
+            (None, _) => {}
+        }
+        reader
+    }
+
+    /// Sends the reply of a request that had to wait.
+    fn deliver(&self, reply: Option<Reply>) {
+        let Some(reply) = reply else { return };
+        if self.channel.core.has_running_handlers() {
+            // They may be about to finish too, and the writer's thread sends many replies at once.
+            return self.send(&reply);
+        }
+        self.queue(&reply);
+        self.writer.flush_without_waiting();
+    }
+
+    /// Writes the queued replies if they come to `least` bytes.
+    fn flush(&self, reader: Box<Reader>, least: usize) -> Option<Box<Reader>> {
+        let (unsent, turn) = (self.writer.outbox.unsent(), reader.turn);
+        if unsent < least {
+            Some(reader)
+        } else if unsent < BACKLOG {
+            self.relay.step(reader, turn, || self.writer.flush_or_delegate())
+        } else {
+            self.writer.flush();
+            Some(reader)
+        }
+    }
+
+    /// Queues a reply that the caller will flush.
+    fn queue(&self, reply: &Reply) {
+        self.writer.outbox.push_quietly(|out| self.channel.write(reply, out));
+    }
+
+    pub(super) fn send(&self, reply: &Reply) {
+        self.writer.outbox.push(|out| self.channel.write(reply, out));
+    }
+}

@@ -1,0 +1,177 @@
+//! The one way in which serving ends, on every transport and for every reason.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::SetupError;
+use crate::app::server::Core;
+use crate::base::sync::{BoxFuture, lock, race, run_on_pool};
+
+/// How long a step has that only tidies up, even if `Limits::shutdown_time` is shorter.
+pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// A transport's part in the wind-down, in the order of its steps.
+pub(crate) trait Transport: Sync {
+    fn stop_reading(&self);
+
+    /// Waits until the requests in flight have been answered.
+    fn answered(&self) -> impl Future<Output = ()> + Send;
+
+    /// Cancels the requests that are left, and answers each with an error.
+    fn cancel_requests(&self);
+
+    /// Sends what is still to be sent. It gives up on a client that reads nothing for `patience`.
+    fn flush(&self, patience: Duration) -> impl Future<Output = Result<(), SetupError>> + Send;
+}
+
+/// Something of the author's that may own state: an item, a middleware or a background task.
+pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
+
+/// A server from its start until it has wound down.
+pub(crate) struct Serving {
+    pub(crate) core: Arc<Core>,
+    /// The core has only weak references to these, since a stuck thread may keep the core for ever.
+    middleware: Mutex<Vec<Owner>>,
+    /// Each gives back its future if it is stopped before it finishes.
+    background: Mutex<JoinSet<Option<BoxFuture<()>>>>,
+    is_stopped: watch::Sender<bool>,
+    /// Held for the whole wind-down, so that whoever starts a second waits for the first.
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Serving {
+    pub(crate) fn new(core: Core, middleware: Vec<Owner>) -> Self {
+        Self {
+            core: Arc::new(core),
+            middleware: Mutex::new(middleware),
+            background: Mutex::default(),
+            is_stopped: watch::Sender::default(),
+            turn: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// Runs a task for as long as the server serves.
+    pub(crate) fn spawn(&self, mut task: BoxFuture<()>) {
+        let mut is_stopped = self.is_stopped.subscribe();
+        lock(&self.background).spawn(async move {
+            let stopped = async { is_stopped.wait_for(|is_stopped| *is_stopped).await.is_ok() };
+            let finished = async {
+                task.as_mut().await;
+                false
+            };
+            race(stopped, finished).await.then_some(task)
+        });
+    }
+
+    /// Stops reading, ends the handlers, drops the state and flushes.
+    ///
+    /// Requests in flight have `patience` to finish, or until `hurry` is ready. A plain `fn` cannot
+    /// be cancelled, so it keeps the whole of `patience`, and its own state is dropped after it.
+    pub(crate) async fn wind_down(
+        &self,
+        transport: &impl Transport,
+        patience: Duration,
+        hurry: impl Future<Output = ()>,
+    ) -> Result<(), SetupError> {
+        let (_turn, core, began) = (self.turn.lock().await, &*self.core, Instant::now());
+        transport.stop_reading();
+        let finished = async {
+            transport.answered().await;
+            #[cfg(feature = "tasks")]
+            core.tasks.ended().await;
+            false
+        };
+        let hurried = async {
+            hurry.await;
+            true
+        };
+        let is_hurried = timeout(patience, race(hurried, finished)).await.unwrap_or(false);
+        transport.cancel_requests();
+        #[cfg(feature = "tasks")]
+        {
+            core.tasks.stop();
+            let _ = timeout(LAST_WORDS, core.tasks.ended()).await;
+        }
+        #[cfg(feature = "redis")]
+        if let Some(replicas) = core.handle.replicas() {
+            let _ = timeout(LAST_WORDS, replicas.flush()).await;
+        }
+        // Handlers that have just been cancelled need a moment to be dropped.
+        let patience_left = || patience.saturating_sub(began.elapsed());
+        let dropped = self.drop_state(patience_left().max(LAST_WORDS / 5)).await;
+        // The handler of an item that has been removed may still be at work.
+        let _ = timeout(patience_left(), core.handlers_finished()).await;
+        let allowance = if is_hurried { LAST_WORDS } else { patience.max(LAST_WORDS) };
+        dropped.and(transport.flush(allowance).await)
+    }
+
+    async fn drop_state(&self, patience: Duration) -> Result<(), SetupError> {
+        self.is_stopped.send_replace(true);
+        let mut background = std::mem::take(&mut *lock(&self.background));
+        let mut owners = Vec::<Owner>::new();
+        let stopping = async {
+            while let Some(task) = background.join_next().await {
+                owners.push(Arc::new(Mutex::new(task.ok())));
+            }
+        };
+        let _ = timeout(LAST_WORDS, stopping).await;
+        owners.extend(self.take_owners());
+        let limit = self.core.limits.shutdown_time.max(LAST_WORDS);
+        let dropping = run_on_pool(move || drop_when_unused(owners, patience));
+        match timeout(patience.saturating_add(limit), dropping).await {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(SetupError("the server's state panicked as it was dropped".into())),
+            Err(_) => Err(SetupError(format!(
+                "the server's state was still being dropped after {limit:?} (`Limits::shutdown_time`)"
+            ))),
+        }
+    }
+
+    fn take_owners(&self) -> Vec<Owner> {
+        let mut owners = self.core.handle.take_items();
+        owners.append(&mut lock(&self.middleware));
+        owners
+    }
+}
+
+/// For a server that is dropped while it serves. The author's state may hold a `Handle`, and would
+/// otherwise keep itself alive.
+impl Drop for Serving {
+    fn drop(&mut self) {
+        #[cfg(feature = "tasks")]
+        self.core.tasks.stop();
+        drop_soon(self.take_owners());
+    }
+}
+
+/// Drops each owner once no handler uses it, so that the last reference goes on this thread, which
+/// may block, and so that a stuck handler holds up no state but its own. False if a drop panicked.
+fn drop_when_unused(mut owners: Vec<Owner>, patience: Duration) -> bool {
+    let (began, mut is_clean) = (Instant::now(), true);
+    loop {
+        for owner in owners.extract_if(.., |owner| Arc::strong_count(owner) == 1) {
+            is_clean &= catch_unwind(AssertUnwindSafe(|| drop(owner))).is_ok();
+        }
+        if owners.is_empty() {
+            return is_clean;
+        }
+        if began.elapsed() > patience {
+            tracing::warn!("a handler is still running, so its state cannot be dropped");
+            return is_clean;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Drops something that may own state, away from async code if this is any.
+pub(crate) fn drop_soon(owner: impl Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn_blocking(Box::new(move || drop(owner)) as Box<dyn FnOnce() + Send>);
+    }
+}
