@@ -15,7 +15,7 @@ use crate::schema::arguments::UnknownKeys;
 use crate::transport::wind_down::{Owner, Serving};
 use crate::{Cache, Handle, Handlers, Icon, Limits, Revision, SetupError};
 
-/// An MCP server. [`server!`](crate::app::server!) makes one from marked functions.
+/// An MCP server. [`server!`](crate::server!) makes one from marked functions.
 ///
 /// ```no_run
 /// use mcp_runtime::prelude::*;

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::invocation::{Subject, not_found, wrong_kind};
-use super::reply::{Body, Failure, Kind, Outcome};
+use super::reply::{Body, Failure, FailureKind, Outcome};
 use super::running::Job;
 use super::{Channel, Dispatched, Incoming, Request};
 use crate::base::uri;
@@ -125,7 +125,7 @@ fn outcome(
         (Subject::Tool(_), Ok(Output::Tool(result))) => Ok(Body::Tool(result)),
         // As a result, so that the model reads it and can try again.
         (Subject::Tool(_), Err(failure))
-            if matches!(failure.kind, Kind::Internal | Kind::InvalidParams) =>
+            if matches!(failure.kind, FailureKind::Internal | FailureKind::InvalidParams) =>
         {
             Ok(Body::Tool(ToolResult::error([failure.message])))
         }

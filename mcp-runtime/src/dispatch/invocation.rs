@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::task::unconstrained;
 
-use super::reply::{Failure, Kind};
+use super::reply::{Failure, FailureKind};
 use super::running::Slot;
 use crate::app::server::Core;
 use crate::base::json;
@@ -255,12 +255,15 @@ impl Invocation {
 pub(super) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> Failure {
     let cause = cause.map(|cause| format!("\n{cause}")).unwrap_or_default();
     Failure::new(
-        Kind::ResourceNotFound(revision),
+        FailureKind::ResourceNotFound(revision),
         format!("Resource not found: {}{cause}", excerpt(uri)),
     )
     .with_data(object! {"uri": uri})
 }
 
 pub(super) fn wrong_kind() -> Failure {
-    Failure::new(Kind::Internal, "Middleware returned another kind of `Output` than the call's.")
+    Failure::new(
+        FailureKind::Internal,
+        "Middleware returned another kind of `Output` than the call's.",
+    )
 }

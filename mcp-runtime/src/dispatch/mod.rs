@@ -26,7 +26,7 @@ pub(crate) use self::calls::Decoded;
 pub(crate) use self::envelope::{Envelope, Incoming, Params, meta_keys};
 pub(crate) use self::invocation::{Invocation, Subject};
 use self::reply::{Addressee, Body};
-pub(crate) use self::reply::{Failure, Kind, Reply};
+pub(crate) use self::reply::{Failure, FailureKind, Reply};
 pub(crate) use self::running::Running;
 pub(crate) use self::salvage::Salvage;
 use crate::app::server::Core;
@@ -226,7 +226,7 @@ impl Channel {
     ) -> Result<Dispatched, Failure> {
         let unknown = |detail: &str| {
             Failure::new(
-                Kind::UnknownMethod,
+                FailureKind::UnknownMethod,
                 format!("Unknown method `{}`{detail}.", excerpt(name)),
             )
         };
@@ -306,7 +306,7 @@ pub(crate) fn missing_meta(key: &str) -> Failure {
     let message = format!(
         "The request's `_meta` needs `{key}`. A client from before 2026-07-28 sends `initialize` first instead."
     );
-    Failure::new(Kind::InvalidMeta, message)
+    Failure::new(FailureKind::InvalidMeta, message)
 }
 
 impl Request<'_> {

@@ -51,13 +51,13 @@ pub(crate) enum Body {
 /// A JSON-RPC error.
 #[derive(Debug, Clone)]
 pub(crate) struct Failure {
-    pub(crate) kind: Kind,
+    pub(crate) kind: FailureKind,
     pub(crate) message: String,
     pub(crate) data: Option<Box<Value>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FailureKind {
     Unparsable,
     InvalidRequest,
     UnknownMethod,
@@ -77,7 +77,7 @@ pub(crate) enum Kind {
 }
 
 impl Failure {
-    pub(crate) fn new(kind: Kind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), data: None }
     }
 
@@ -86,15 +86,15 @@ impl Failure {
     }
 
     pub(crate) fn unparsable(message: impl Into<String>) -> Self {
-        Self::new(Kind::Unparsable, message)
+        Self::new(FailureKind::Unparsable, message)
     }
 
     pub(crate) fn invalid_request(message: impl Into<String>) -> Self {
-        Self::new(Kind::InvalidRequest, message)
+        Self::new(FailureKind::InvalidRequest, message)
     }
 
     pub(crate) fn invalid_params(message: impl Into<String>) -> Self {
-        Self::new(Kind::InvalidParams, message)
+        Self::new(FailureKind::InvalidParams, message)
     }
 
     pub(crate) fn too_large(limit: usize) -> Self {
@@ -107,13 +107,14 @@ impl Failure {
     pub(crate) fn stopping() -> Self {
         let message = "The server is stopping, and the request did not finish in time \
                        (`Limits::shutdown_time`). It may have been partly done.";
-        Self::new(Kind::Internal, message)
+        Self::new(FailureKind::Internal, message)
     }
 
     pub(crate) fn insufficient_scope(scopes: &[impl AsRef<str>]) -> Self {
         let scopes: Vec<_> = scopes.iter().map(AsRef::as_ref).collect();
         let message = format!("This needs credentials with these scopes: {}.", scopes.join(", "));
-        Self::new(Kind::InsufficientScope, message).with_data(object! {"requiredScopes": scopes})
+        Self::new(FailureKind::InsufficientScope, message)
+            .with_data(object! {"requiredScopes": scopes})
     }
 
     /// All the scopes that the request needs, if it failed for lack of some.
@@ -123,22 +124,25 @@ impl Failure {
 
     pub(crate) fn unsupported_version(requested: &str) -> Self {
         let requested = crate::protocol::error::excerpt(requested);
-        Self::new(Kind::UnsupportedVersion, format!("Unsupported protocol version `{requested}`."))
-            .with_data(object! {"supported": Revision::ALL, "requested": requested})
+        Self::new(
+            FailureKind::UnsupportedVersion,
+            format!("Unsupported protocol version `{requested}`."),
+        )
+        .with_data(object! {"supported": Revision::ALL, "requested": requested})
     }
 
     pub(crate) fn code(&self) -> i32 {
         match self.kind {
-            Kind::Unparsable => -32700,
-            Kind::InvalidRequest | Kind::InsufficientScope => -32600,
-            Kind::UnknownMethod => -32601,
-            Kind::InvalidParams | Kind::InvalidMeta => -32602,
-            Kind::ResourceNotFound(revision) => revision.resource_not_found_code(),
-            Kind::Internal | Kind::Unavailable => -32603,
+            FailureKind::Unparsable => -32700,
+            FailureKind::InvalidRequest | FailureKind::InsufficientScope => -32600,
+            FailureKind::UnknownMethod => -32601,
+            FailureKind::InvalidParams | FailureKind::InvalidMeta => -32602,
+            FailureKind::ResourceNotFound(revision) => revision.resource_not_found_code(),
+            FailureKind::Internal | FailureKind::Unavailable => -32603,
             #[cfg(feature = "http")]
-            Kind::HeaderMismatch => -32020,
-            Kind::MissingCapability => -32021,
-            Kind::UnsupportedVersion => -32022,
+            FailureKind::HeaderMismatch => -32020,
+            FailureKind::MissingCapability => -32021,
+            FailureKind::UnsupportedVersion => -32022,
         }
     }
 
@@ -215,7 +219,8 @@ impl Reply {
         };
         let message = format!("The reply is {}.", crate::protocol::content::too_large(size, most));
         tracing::warn!("a request failed. {message}");
-        Self::failure(id, Failure::new(Kind::Internal, message)).write(core, most, most, out);
+        Self::failure(id, Failure::new(FailureKind::Internal, message))
+            .write(core, most, most, out);
     }
 
     /// `share` is the room for each reply of a batch.

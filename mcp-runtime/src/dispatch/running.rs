@@ -7,7 +7,7 @@ use std::task::{self, Poll, ready};
 
 use super::Dispatched;
 use super::invocation::Subject;
-use super::reply::{Addressee, Body, Failure, Kind, Outcome, Reply};
+use super::reply::{Addressee, Body, Failure, FailureKind, Outcome, Reply};
 use crate::app::server::Core;
 use crate::base::sync::BoxFuture;
 use crate::model::slots::{self, Slots};
@@ -173,7 +173,7 @@ impl Attempt<'_> {
             Some(Subject::Tool(_)) if !self.context.is_task() => {
                 Ok(Body::Tool(ToolResult::error([message])))
             }
-            _ => Err(Failure::new(Kind::Internal, message)),
+            _ => Err(Failure::new(FailureKind::Internal, message)),
         })
     }
 }

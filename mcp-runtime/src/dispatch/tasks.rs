@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::task::unconstrained;
 
 use super::invocation::Subject;
-use super::reply::{Body, Failure, Kind, Reply};
+use super::reply::{Body, Failure, FailureKind, Reply};
 use super::running::{InFlight, Job};
 use super::{Dispatched, Request, rounds};
 use crate::Context;
@@ -27,13 +27,13 @@ pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {
     };
     if !request.revision.has(Feature::Stateless) {
         // These revisions have no error for a missing capability, and 2025-11-25 names this one.
-        return Err(Failure::new(Kind::UnknownMethod, message()));
+        return Err(Failure::new(FailureKind::UnknownMethod, message()));
     }
     let declared = request.params.meta.capabilities.and_then(|json| json.parse::<Value>().ok());
     if declared.is_some_and(|declared| declared["extensions"][EXTENSION].is_object()) {
         return Ok(());
     }
-    Err(Failure::new(Kind::MissingCapability, message()).with_data(
+    Err(Failure::new(FailureKind::MissingCapability, message()).with_data(
         object! {"requiredCapabilities": object! {"extensions": object! {EXTENSION: object! {}}}},
     ))
 }
@@ -107,7 +107,7 @@ fn final_status(reply: Option<Reply>, reply_size: usize) -> Status {
         }
         Some(Reply::Failure { failure, .. }) => Status::failed(&failure),
         Some(_) => Status::failed(&Failure::new(
-            Kind::Internal,
+            FailureKind::Internal,
             "The tool started its task before an earlier question was answered.",
         )),
     }

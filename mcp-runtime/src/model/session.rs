@@ -14,7 +14,7 @@ use crate::model::outbox::Outbox;
 use crate::{Client, Context, Handle, Level};
 
 /// A client's response to a request of the server's: the result as JSON, or the error's message.
-pub(crate) type Response = Result<String, String>;
+pub(crate) type ClientAnswer = Result<String, String>;
 
 /// How much memory idle sessions may take together, in each process and in Redis.
 #[cfg(feature = "http")]
@@ -37,7 +37,7 @@ struct State {
     log_level: Option<Level>,
     /// Keyed by the context's address, since a careless client may repeat an id.
     in_flight: foldhash::HashMap<usize, Context>,
-    questions: HashMap<String, oneshot::Sender<Response>>,
+    questions: HashMap<String, oneshot::Sender<ClientAnswer>>,
     /// How many of its calls have become tasks that are still running.
     detached: usize,
     closing: bool,
@@ -164,7 +164,7 @@ impl Session {
     }
 
     /// Awaits the client's response to the request `id`. The sender is dropped if none can come.
-    pub(crate) fn expect_response(&self, id: &str) -> oneshot::Receiver<Response> {
+    pub(crate) fn expect_response(&self, id: &str) -> oneshot::Receiver<ClientAnswer> {
         let (sender, receiver) = oneshot::channel();
         let mut state = lock(&self.state);
         if !state.closing {
@@ -174,7 +174,7 @@ impl Session {
     }
 
     /// Stops expecting a response, and gives the way to deliver it if it was still expected.
-    pub(crate) fn take_question(&self, id: &str) -> Option<oneshot::Sender<Response>> {
+    pub(crate) fn take_question(&self, id: &str) -> Option<oneshot::Sender<ClientAnswer>> {
         lock(&self.state).questions.remove(id)
     }
 

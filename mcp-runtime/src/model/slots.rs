@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Caller;
 use crate::base::sync::lock;
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 
 /// How many slots each caller holds, by id.
 type Holdings = Arc<Mutex<HashMap<String, usize>>>;
@@ -38,7 +38,7 @@ impl Slots {
             let message = format!(
                 "The server is at its limit{whose} (`Limits::{limit}`). Try again shortly."
             );
-            Failure::new(Kind::Unavailable, message)
+            Failure::new(FailureKind::Unavailable, message)
         };
         let permit = self.free.clone().try_acquire_owned().map_err(|_| busy(""))?;
         let Some(caller) = caller.filter(|caller| caller.is_one_of_many()) else {

@@ -1,11 +1,11 @@
 //! What replicas share through Redis.
 //!
 //! Each replica hears every [`Notice`], in one order, and keeps its own copy of what sessions have
-//! asked for, so a plain call never waits for Redis. `link` keeps the connection and catches up
+//! asked for, so a plain call never waits for Redis. `membership` keeps the connection and catches up
 //! after losing it. The tasks' store is `tasks::shared`.
 
 mod address;
-mod link;
+mod membership;
 mod notice;
 mod sessions;
 
@@ -22,13 +22,13 @@ use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio::time::timeout;
 
 use self::address::Address;
-pub(crate) use self::link::Link;
+pub(crate) use self::membership::Membership;
 use self::notice::Message;
 pub(crate) use self::notice::{Edit, Notice, read_versioned};
 pub(crate) use self::sessions::{Onward, SessionTable};
 use crate::base::seal::{self, KEYS_VARIABLE};
 use crate::base::sync::lock;
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 use crate::model::changes::{Change, too_much_watched};
 use crate::{Server, SetupError};
 
@@ -305,5 +305,5 @@ fn too_large() -> String {
 fn unreachable() -> Failure {
     let message = "This needs the Redis that the server's replicas share, which is unavailable. \
                    Try again shortly.";
-    Failure::new(Kind::Unavailable, message)
+    Failure::new(FailureKind::Unavailable, message)
 }

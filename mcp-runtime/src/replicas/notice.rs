@@ -8,7 +8,7 @@ use super::{MOST_RELAYED, too_large};
 use crate::Level;
 use crate::base::json;
 use crate::model::changes::Change;
-use crate::model::session::Response;
+use crate::model::session::ClientAnswer;
 use crate::model::tasks::Command;
 
 #[derive(Serialize, Deserialize)]
@@ -75,7 +75,7 @@ pub(crate) enum Notice {
 
 impl Notice {
     /// An answer that is too large fails its question, which would otherwise go on waiting.
-    pub(crate) fn answered(session: u128, question: String, response: Response) -> Self {
+    pub(crate) fn answered(session: u128, question: String, response: ClientAnswer) -> Self {
         let response = response.and_then(|json| match json.len() {
             ..=MOST_RELAYED => RawValue::from_string(json).map_err(|error| json::cause(&error)),
             _ => Err(format!("its answer is {}", too_large())),

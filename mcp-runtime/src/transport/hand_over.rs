@@ -18,12 +18,12 @@ const FIRST_TICK: Duration = Duration::from_millis(1);
 /// In a steady stream, where looking more often would cost, it takes between one and two of these.
 const TICK: Duration = Duration::from_millis(10);
 
-pub(crate) struct Relay<T> {
-    slot: Mutex<Slot<T>>,
+pub(crate) struct HandOver<T> {
+    state: Mutex<State<T>>,
     roused: Condvar,
 }
 
-struct Slot<T> {
+struct State<T> {
     baton: Option<T>,
     /// Counts the times that the baton was put down, so that a thread can recognize its own.
     step: u64,
@@ -33,26 +33,26 @@ struct Slot<T> {
     stopped: bool,
 }
 
-impl<T> Relay<T> {
+impl<T> HandOver<T> {
     pub(crate) fn new() -> Arc<Self> {
-        let slot = Slot { baton: None, step: 0, turn: 0, watched: false, stopped: false };
-        Arc::new(Self { slot: Mutex::new(slot), roused: Condvar::new() })
+        let state = State { baton: None, step: 0, turn: 0, watched: false, stopped: false };
+        Arc::new(Self { state: Mutex::new(state), roused: Condvar::new() })
     }
 
     /// Does `work`, and gives the baton back unless another thread has gone on with it.
     pub(crate) fn step(&self, baton: T, turn: u64, work: impl FnOnce()) -> Option<T> {
-        let mut slot = lock(&self.slot);
-        (slot.baton, slot.turn) = (Some(baton), turn);
-        slot.step += 1;
-        let own = slot.step;
-        let was_watched = std::mem::replace(&mut slot.watched, true);
-        drop(slot);
+        let mut state = lock(&self.state);
+        (state.baton, state.turn) = (Some(baton), turn);
+        state.step += 1;
+        let own = state.step;
+        let was_watched = std::mem::replace(&mut state.watched, true);
+        drop(state);
         if !was_watched {
             self.roused.notify_one();
         }
         work();
-        let mut slot = lock(&self.slot);
-        if slot.step == own { slot.baton.take() } else { None }
+        let mut state = lock(&self.state);
+        if state.step == own { state.baton.take() } else { None }
     }
 
     /// Runs `serve` on a thread, and on another each time that one is held up, until stopped.
@@ -67,18 +67,18 @@ impl<T> Relay<T> {
         T: Send + 'static,
     {
         let _ = start_serving(serve.clone())?.send(first);
-        let relay = self.clone();
+        let hand_over = self.clone();
         let supervise = move || {
-            let (mut slot, mut has_warned) = (lock(&relay.slot), false);
-            while let Some(overdue) = relay.until_overdue(slot) {
-                slot = overdue;
-                slot.baton.iter_mut().for_each(hurry);
+            let (mut state, mut has_warned) = (lock(&hand_over.state), false);
+            while let Some(overdue) = hand_over.until_overdue(state) {
+                state = overdue;
+                state.baton.iter_mut().for_each(hurry);
                 // The baton moves only once the thread exists. Until then its owner can still go on.
                 match start_serving(serve.clone()) {
                     Ok(next) => {
-                        let _ = slot.baton.take().map(|baton| next.send(baton));
+                        let _ = state.baton.take().map(|baton| next.send(baton));
                         // Where one call blocked, the next is likely to.
-                        slot.watched = false;
+                        state.watched = false;
                     }
                     Err(_) if std::mem::replace(&mut has_warned, true) => {}
                     Err(error) => {
@@ -94,31 +94,31 @@ impl<T> Relay<T> {
     /// nothing happens.
     fn until_overdue<'a>(
         &'a self,
-        mut slot: MutexGuard<'a, Slot<T>>,
-    ) -> Option<MutexGuard<'a, Slot<T>>> {
+        mut state: MutexGuard<'a, State<T>>,
+    ) -> Option<MutexGuard<'a, State<T>>> {
         loop {
-            let tick = if slot.watched { TICK } else { FIRST_TICK };
-            slot = self
+            let tick = if state.watched { TICK } else { FIRST_TICK };
+            state = self
                 .roused
-                .wait_while(slot, |slot| !slot.watched && !slot.stopped)
+                .wait_while(state, |state| !state.watched && !state.stopped)
                 .unwrap_or_else(PoisonError::into_inner);
-            if slot.stopped {
+            if state.stopped {
                 return None;
             }
-            let (turn, step) = (slot.turn, slot.step);
-            drop(slot);
+            let (turn, step) = (state.turn, state.step);
+            drop(state);
             std::thread::sleep(tick);
-            slot = lock(&self.slot);
-            if slot.turn == turn && slot.baton.is_some() {
-                return Some(slot);
+            state = lock(&self.state);
+            if state.turn == turn && state.baton.is_some() {
+                return Some(state);
             }
             // Only a whole quiet tick is a pause, or each call of a stream would rouse this thread.
-            slot.watched = slot.step != step || tick < TICK;
+            state.watched = state.step != step || tick < TICK;
         }
     }
 
     pub(crate) fn stop(&self) {
-        lock(&self.slot).stopped = true;
+        lock(&self.state).stopped = true;
         self.roused.notify_one();
     }
 }

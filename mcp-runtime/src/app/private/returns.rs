@@ -125,7 +125,7 @@ impl Own {
 }
 
 impl Fallible {
-    pub fn unwrap<T, E: Failure>(self, result: Result<T, E>) -> Result<T> {
+    pub fn unwrap<T, E: HasMessage>(self, result: Result<T, E>) -> Result<T> {
         result.map_err(|error| error.to_string().into())
     }
 }
@@ -169,10 +169,10 @@ impl SpecialError for Box<dyn std::error::Error> {
     label = "this error does not implement `Display`",
     note = "implement `Display` for it, or return `mcp_runtime::Result<T>`, whose error is made from any text"
 )]
-pub trait Failure: Display {}
+pub trait HasMessage: Display {}
 
 #[diagnostic::do_not_recommend]
-impl<E: Display> Failure for E {}
+impl<E: Display> HasMessage for E {}
 
 /// A type that converts itself.
 pub struct Direct;

@@ -26,7 +26,7 @@ use self::store::{Memory, Store};
 pub(crate) use self::task::Task;
 pub(crate) use self::watch::Watch;
 use crate::base::sync::lock;
-use crate::dispatch::{Channel, Failure, Kind};
+use crate::dispatch::{Channel, Failure, FailureKind};
 use crate::model::item::Ready;
 use crate::model::slots::Slots;
 use crate::{Caller, Server};
@@ -53,16 +53,16 @@ pub(crate) struct Tasks {
     store: Box<dyn Store>,
     /// The store again, if replicas share it.
     #[cfg(feature = "redis")]
-    shared: Option<shared::Shared>,
+    shared: Option<shared::RedisStore>,
     /// Those that run in this process, by id.
-    running: Mutex<HashMap<String, Running>>,
+    running: Mutex<HashMap<String, RunningTask>>,
     /// Whether the server has stopped. Each runner holds a receiver until its last save.
     stopped: tokio::sync::watch::Sender<bool>,
     /// For requests about tasks, which must get through however many handlers are at work.
     pub(crate) request_slots: Slots,
 }
 
-struct Running {
+struct RunningTask {
     owner: Option<String>,
     orders: mpsc::Sender<Order>,
 }
@@ -72,7 +72,7 @@ impl Tasks {
         let limits = &server.limits;
         let store: Box<dyn Store> = Box::new(Memory::new(limits));
         #[cfg(feature = "redis")]
-        let shared = server.handle.replicas().map(|it| shared::Shared::new(it.clone(), limits));
+        let shared = server.handle.replicas().map(|it| shared::RedisStore::new(it.clone(), limits));
         #[cfg(feature = "redis")]
         let store = shared.clone().map_or(store, |shared| Box::new(shared));
         Arc::new(Self {
@@ -159,5 +159,5 @@ fn full(limit: &str) -> Failure {
     let message = format!(
         "The server has no room for another task of yours (`Limits::{limit}`). Try again later."
     );
-    Failure::new(Kind::Unavailable, message)
+    Failure::new(FailureKind::Unavailable, message)
 }

@@ -137,7 +137,7 @@ impl Record {
     #[cfg(feature = "redis")]
     pub(super) fn loss() -> Failure {
         let message = "The replica that ran the task was lost. It may have been partly done.";
-        Failure::new(crate::dispatch::Kind::Internal, message)
+        Failure::new(crate::dispatch::FailureKind::Internal, message)
     }
 
     #[cfg(feature = "redis")]

@@ -11,9 +11,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::Instrument;
 
-use super::{Command, Order, RETRY_PAUSE, Record, Running, Status, Task, full, has_room};
+use super::{Command, Order, RETRY_PAUSE, Record, RunningTask, Status, Task, full, has_room};
 use crate::base::sync::{lock, race};
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 use crate::model::changes::Change;
 use crate::model::item::About;
 use crate::model::session::Detached;
@@ -70,7 +70,7 @@ impl Runner {
                 return Err(full("requests_in_flight"));
             }
             let owner = record.owner.clone();
-            running.insert(record.id.clone(), Running { owner, orders: sender });
+            running.insert(record.id.clone(), RunningTask { owner, orders: sender });
         }
         let stopped = tasks.stopped.subscribe();
         let runner = Self { context, task, record, orders, stopped, is_behind: false, allowance };
@@ -174,12 +174,15 @@ impl Runner {
         };
         let core = &self.context.channel().core;
         while let Err(failure) = core.tasks.store.save(record.clone()).await {
-            if failure.kind == Kind::Unavailable && !record.status.is_final() {
+            if failure.kind == FailureKind::Unavailable && !record.status.is_final() {
                 // Not tried again here, where the task could be neither cancelled nor timed out.
                 self.is_behind = true;
                 return Ok(());
             }
-            if failure.kind != Kind::Unavailable || record.has_expired() || *self.stopped.borrow() {
+            if failure.kind != FailureKind::Unavailable
+                || record.has_expired()
+                || *self.stopped.borrow()
+            {
                 return Err(failure);
             }
             sleep(RETRY_PAUSE).await;
@@ -207,7 +210,7 @@ async fn stop(context: &Context, work: impl Future<Output = Status>, status: Sta
 }
 
 fn failed(message: String) -> Status {
-    Status::failed(&Failure::new(Kind::Internal, message))
+    Status::failed(&Failure::new(FailureKind::Internal, message))
 }
 
 /// A final status with its message: progress is stale by now, and a failure gives its cause.

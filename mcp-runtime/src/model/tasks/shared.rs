@@ -12,11 +12,11 @@ use super::{Command, Record, Tasks, full};
 use crate::Limits;
 use crate::base::sync::{BoxFuture, lock};
 use crate::base::{json, seal};
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 use crate::replicas::{Notice, Replicas, read_versioned};
 
 #[derive(Clone)]
-pub(super) struct Shared {
+pub(super) struct RedisStore {
     replicas: Arc<Replicas>,
     most_tasks: usize,
     most_bytes: usize,
@@ -24,7 +24,7 @@ pub(super) struct Shared {
     unfinished: Arc<Mutex<HashMap<String, Arc<Record>>>>,
 }
 
-impl Shared {
+impl RedisStore {
     pub(super) fn new(replicas: Arc<Replicas>, limits: &Limits) -> Self {
         let (most_tasks, most_bytes) = (limits.tasks, limits.task_bytes);
         Self { replicas, most_tasks, most_bytes, unfinished: Arc::default() }
@@ -75,11 +75,11 @@ impl Shared {
             return Ok(());
         }
         let message = "The replica that runs the task did not respond. Try again shortly.";
-        Err(Failure::new(Kind::Unavailable, message))
+        Err(Failure::new(FailureKind::Unavailable, message))
     }
 }
 
-impl Store for Shared {
+impl Store for RedisStore {
     fn create(&self, record: Arc<Record>, is_one_of_many: bool) -> BoxFuture<Result<(), Failure>> {
         self.put("create", record, is_one_of_many)
     }
@@ -100,13 +100,13 @@ impl Store for Shared {
                                Try again shortly.";
                 let early = replicas.is_recovering();
                 return if early {
-                    Err(Failure::new(Kind::Unavailable, message))
+                    Err(Failure::new(FailureKind::Unavailable, message))
                 } else {
                     Ok(None)
                 };
             };
             let record: Record = read_versioned(&stored, Record::FORMAT).map_err(|cause| {
-                Failure::new(Kind::Internal, format!("The task's record is {cause}."))
+                Failure::new(FailureKind::Internal, format!("The task's record is {cause}."))
             })?;
             Ok(Some(Arc::new(match lost {
                 Some(when) => record.lost(when.parse().unwrap_or_default()),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::{Record, full, has_room};
 use crate::Limits;
 use crate::base::sync::{BoxFuture, lock};
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 
 /// Keeps each record for its [`time_left`](Record::time_left).
 pub(super) trait Store: Send + Sync {
@@ -15,7 +15,7 @@ pub(super) trait Store: Send + Sync {
     /// An owner who `is_one_of_many` gets only a share of the room.
     fn create(&self, record: Arc<Record>, is_one_of_many: bool) -> BoxFuture<Result<(), Failure>>;
 
-    /// Replaces a record. After [`Kind::Unavailable`] it is tried again; any other failure becomes
+    /// Replaces a record. After [`FailureKind::Unavailable`] it is tried again; any other failure becomes
     /// the task's own.
     fn save(&self, record: Arc<Record>) -> BoxFuture<Result<(), Failure>>;
 
@@ -52,7 +52,7 @@ pub(super) fn weight(record: &Record) -> usize {
 pub(super) fn no_room_for_result() -> Failure {
     let message = "The tool ran, but the server has no room for its result or its questions \
                    (`Limits::task_bytes`).";
-    Failure::new(Kind::Internal, message)
+    Failure::new(FailureKind::Internal, message)
 }
 
 impl Contents {

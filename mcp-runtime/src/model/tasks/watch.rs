@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{RETRY_PAUSE, Record, check_scopes, find, is_shown};
 use crate::Context;
 use crate::base::wire;
-use crate::dispatch::{Channel, Failure, Kind};
+use crate::dispatch::{Channel, Failure, FailureKind};
 use crate::model::changes::{Change, Subscriber};
 use crate::model::outbox::Outbox;
 
@@ -51,7 +51,7 @@ impl Watch {
             };
             let record = match (context.channel().core.tasks.store.load(&id).await, last) {
                 (Ok(Some(record)), _) => record,
-                (Err(failure), _) if failure.kind == Kind::Unavailable => {
+                (Err(failure), _) if failure.kind == FailureKind::Unavailable => {
                     self.0.watch_task(id);
                     tokio::time::sleep(RETRY_PAUSE).await;
                     continue;

@@ -7,7 +7,7 @@ use super::{Error, INTERNAL, first_characters};
 use crate::base::json::object;
 use crate::base::seal;
 use crate::base::secrets::scrub;
-use crate::dispatch::{Failure, Kind};
+use crate::dispatch::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
 use crate::{Capability, Revision};
 
@@ -37,11 +37,11 @@ impl Error {
             Mark::Protocol(failure) => Some(failure.clone()),
             Mark::Missing(capability) if revision.has(Feature::Stateless) => {
                 let data = object! {"requiredCapabilities": Capability::declare(&[*capability])};
-                Some(Failure::new(Kind::MissingCapability, "").with_data(data))
+                Some(Failure::new(FailureKind::MissingCapability, "").with_data(data))
             }
             _ => None,
         });
-        Failure { message, ..meaning.unwrap_or_else(|| Failure::new(Kind::Internal, "")) }
+        Failure { message, ..meaning.unwrap_or_else(|| Failure::new(FailureKind::Internal, "")) }
     }
 
     fn shown(&self, is_local: bool) -> String {

@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::refusal::{Path, Refusal};
-use super::walk::{Stop, Subject, Walk};
+use super::problems::{Path, Problems};
+use super::walk::{Checked, Stop, Walk};
 use super::{LEVELS, UnknownKeys};
 use crate::base::json::Cursor;
 use crate::schema::graph::{Graph, Origin};
@@ -33,24 +33,24 @@ impl Contract {
     }
 
     /// Whether the next value is right as it stands. Its syntax is not fully checked.
-    pub(super) fn accepts(&self, subject: Subject, cursor: &mut Cursor<'_>) -> bool {
+    pub(super) fn accepts(&self, subject: Checked, cursor: &mut Cursor<'_>) -> bool {
         let start = *cursor;
         let mut walk = Walk::new(&self.graph, subject, cursor.rest().len());
         let walked = walk.accepts(self.graph.root, cursor);
         if let Some(validator) = self.validator.as_ref().filter(|_| walked) {
-            validator.check(cursor.since(start), &mut walk.refusal);
+            validator.check(cursor.since(start), &mut walk.problems);
         }
-        walked && walk.refusal.count() == 0
+        walked && walk.problems.count() == 0
     }
 
     /// Converts valid JSON as far as it goes, and lists the problems that are left. Text that
     /// `is_exact` was written here, so no host has rounded its numbers.
     pub(super) fn rewrite(
         &self,
-        subject: Subject,
+        subject: Checked,
         json: &str,
         is_exact: bool,
-    ) -> Result<(String, Refusal), Refusal> {
+    ) -> Result<(String, Problems), Problems> {
         let mut walk = Walk::new(&self.graph, subject, 2 * json.len());
         let run = |walk: &mut Walk<'_>, json: &str| {
             walk.value(self.graph.root, &mut Cursor::new(json, LEVELS), &Path::Root)
@@ -59,20 +59,20 @@ impl Contract {
         (walk.rewriting, walk.is_exact) = (true, is_exact);
         run(&mut walk, json)?;
         let json = std::mem::take(&mut walk.out);
-        if walk.refusal.count() == 0 {
+        if walk.problems.count() == 0 {
             // A conversion can change which untagged variant serde picks.
             (walk.rewriting, walk.is_exact) = (false, true);
             run(&mut walk, &json)?;
         }
-        if let Some(validator) = self.validator.as_ref().filter(|_| walk.refusal.count() == 0) {
-            validator.check(&json, &mut walk.refusal);
+        if let Some(validator) = self.validator.as_ref().filter(|_| walk.problems.count() == 0) {
+            validator.check(&json, &mut walk.problems);
         }
-        Ok((json, walk.refusal))
+        Ok((json, walk.problems))
     }
 }
 
-fn explain(stop: Stop) -> Refusal {
-    Refusal::of(match stop {
+fn explain(stop: Stop) -> Problems {
+    Problems::of(match stop {
         Stop::Mismatch => "the value fits none of the forms that the schema allows".into(),
         Stop::OutOfFuel => "the value nests look-alike variants too deeply to tell them apart; send a shallower one".into(),
         Stop::Malformed(malformed) => format!("the value cannot be read: {malformed}"),
@@ -89,11 +89,11 @@ impl Supplied {
     }
 
     /// Checks a result, converting nothing.
-    pub(crate) fn check(&self, json: &str) -> Result<(), Refusal> {
-        if self.0.accepts(Subject::Result, &mut Cursor::new(json, LEVELS)) {
+    pub(crate) fn check(&self, json: &str) -> Result<(), Problems> {
+        if self.0.accepts(Checked::Result, &mut Cursor::new(json, LEVELS)) {
             return Ok(());
         }
-        self.0.rewrite(Subject::Result, json, true)?.1.into_result()
+        self.0.rewrite(Checked::Result, json, true)?.1.into_result()
     }
 
     pub(super) fn graph(&self) -> &Graph {
@@ -101,13 +101,13 @@ impl Supplied {
     }
 
     pub(super) fn accepts_arguments(&self, mut cursor: Cursor<'_>) -> bool {
-        self.0.accepts(Subject::Arguments(UnknownKeys::Refuse), &mut cursor)
+        self.0.accepts(Checked::Arguments(UnknownKeys::Refuse), &mut cursor)
     }
 
-    pub(crate) fn convert_arguments(&self, json: &str) -> Result<String, Refusal> {
-        let (json, refusal) =
-            self.0.rewrite(Subject::Arguments(UnknownKeys::Refuse), json, false)?;
-        refusal.into_result().map(|()| json)
+    pub(crate) fn convert_arguments(&self, json: &str) -> Result<String, Problems> {
+        let (json, problems) =
+            self.0.rewrite(Checked::Arguments(UnknownKeys::Refuse), json, false)?;
+        problems.into_result().map(|()| json)
     }
 }
 
@@ -115,7 +115,7 @@ impl Supplied {
 mod validator {
     use serde_json::Value;
 
-    use crate::schema::arguments::refusal::{Path, Refusal, shorten};
+    use crate::schema::arguments::problems::{Path, Problems, shorten};
 
     pub(super) struct Validator(jsonschema::Validator);
 
@@ -129,10 +129,12 @@ mod validator {
             })
         }
 
-        pub(super) fn check(&self, json: &str, refusal: &mut Refusal) {
+        pub(super) fn check(&self, json: &str, problems: &mut Problems) {
             let value: Value = match serde_json::from_str(json) {
                 Ok(value) => value,
-                Err(error) => return refusal.add(&Path::Root, || crate::base::json::cause(&error)),
+                Err(error) => {
+                    return problems.add(&Path::Root, || crate::base::json::cause(&error));
+                }
             };
             for error in self.0.iter_errors(&value) {
                 let pointer = error.instance_path().to_string();
@@ -143,7 +145,7 @@ mod validator {
                     )
                 };
                 follow(&value, pointer.split('/').skip(1), &Path::Root, &mut |at| {
-                    refusal.add(at, text)
+                    problems.add(at, text)
                 });
             }
         }
@@ -171,7 +173,7 @@ mod validator {
 mod validator {
     use serde_json::Value;
 
-    use crate::schema::arguments::refusal::Refusal;
+    use crate::schema::arguments::problems::Problems;
 
     pub(super) enum Validator {}
 
@@ -181,7 +183,7 @@ mod validator {
             Err(format!("the schema has {unchecked}, which this build cannot enforce; {remedy}"))
         }
 
-        pub(super) fn check(&self, _: &str, _: &mut Refusal) {
+        pub(super) fn check(&self, _: &str, _: &mut Problems) {
             match *self {}
         }
     }

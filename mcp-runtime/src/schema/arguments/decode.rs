@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::expected::got;
-use super::refusal::{Path, Refusal, shorten};
-use super::signature::{Signature, Slot};
-use super::walk::{Stop, Subject, Walk};
+use super::problems::{Path, Problems, shorten};
+use super::signature::{Position, Signature};
+use super::walk::{Checked, Stop, Walk};
 use super::{Arguments, Decoded, LEVELS, Parameter, UnknownKeys};
 use crate::base::json::{Cursor, Malformed};
 use crate::schema::graph::Kind;
 
-const STRICT: Subject = Subject::Arguments(UnknownKeys::Refuse);
+const STRICT: Checked = Checked::Arguments(UnknownKeys::Refuse);
 
 impl Signature {
     /// Reads well-formed arguments where they stand, in text whose syntax is not yet checked.
@@ -27,16 +27,16 @@ impl Signature {
         if let Some(supplied) = &self.supplied {
             { start }.raw().ok().filter(|_| supplied.accepts_arguments(start))?;
         }
-        self.decode(cursor.since(start), Refusal::default()).ok()
+        self.decode(cursor.since(start), Problems::default()).ok()
     }
 
     /// Reads valid JSON, converting what converts without loss. `null` stands for `{}`.
-    pub(crate) fn read(&self, json: &str, unknown: UnknownKeys) -> Result<Arguments, Refusal> {
+    pub(crate) fn read(&self, json: &str, unknown: UnknownKeys) -> Result<Arguments, Problems> {
         let json = match json.trim_ascii() {
             "null" => "{}",
             object if object.starts_with('{') => object,
             other => {
-                return Err(Refusal::of(format!(
+                return Err(Problems::of(format!(
                     "expected the arguments as an object, got {}",
                     got(other)
                 )));
@@ -45,21 +45,21 @@ impl Signature {
         if let Some(arguments) = self.read_in_place(&mut Cursor::new(json, LEVELS)) {
             return Ok(arguments);
         }
-        let (json, refusal) = self.rewrite(json, unknown)?;
-        self.decode(&json, refusal)
+        let (json, problems) = self.rewrite(json, unknown)?;
+        self.decode(&json, problems)
     }
 
     /// The text that [`read`](Self::read) would decode, unless it would refuse it first.
     pub(crate) fn convert(&self, json: &str, unknown: UnknownKeys) -> Option<String> {
-        let (json, refusal) = self.rewrite(json, unknown).ok()?;
-        refusal.into_result().ok().map(|()| json)
+        let (json, problems) = self.rewrite(json, unknown).ok()?;
+        problems.into_result().ok().map(|()| json)
     }
 
-    fn rewrite(&self, json: &str, unknown: UnknownKeys) -> Result<(String, Refusal), Refusal> {
+    fn rewrite(&self, json: &str, unknown: UnknownKeys) -> Result<(String, Problems), Problems> {
         let converted =
             self.supplied.as_ref().map(|supplied| supplied.convert_arguments(json)).transpose()?;
         self.contract.rewrite(
-            Subject::Arguments(unknown),
+            Checked::Arguments(unknown),
             converted.as_deref().unwrap_or(json),
             converted.is_some(),
         )
@@ -95,13 +95,14 @@ impl Signature {
     }
 
     /// Decodes an object that has been walked, adding what the types themselves object to.
-    fn decode(&self, json: &str, mut refusal: Refusal) -> Result<Arguments, Refusal> {
-        let texts = self.share_out(json).map_err(|malformed| Refusal::of(malformed.to_string()))?;
+    fn decode(&self, json: &str, mut problems: Problems) -> Result<Arguments, Problems> {
+        let texts =
+            self.share_out(json).map_err(|malformed| Problems::of(malformed.to_string()))?;
         let mut values = Vec::with_capacity(texts.len());
-        for (Slot { parameter, .. }, text) in self.slots.iter().zip(texts) {
+        for (Position { parameter, .. }, text) in self.slots.iter().zip(texts) {
             let at =
                 parameter.name.as_ref().map_or(Path::Root, |name| Path::Key(&Path::Root, name));
-            if refusal.count() > 0 && !self.is_sound(parameter, text.as_deref()) {
+            if problems.count() > 0 && !self.is_sound(parameter, text.as_deref()) {
                 continue;
             }
             let fallback = text.is_none().then(|| parameter.fallback()).flatten();
@@ -112,12 +113,12 @@ impl Signature {
                     let column = failing_column(parameter, &text, &error);
                     let cause = shorten(&error.to_string(), 200);
                     locate(&text, column, &at, &mut |at, json| {
-                        refusal.add(at, || format!("{cause} (got {})", got(json)))
+                        problems.add(at, || format!("{cause} (got {})", got(json)))
                     });
                 }
             }
         }
-        refusal.into_result().map(|()| Arguments { names: self.names.clone(), values })
+        problems.into_result().map(|()| Arguments { names: self.names.clone(), values })
     }
 
     /// Whether one argument of a refused call passes the check, so that its type may have a say.

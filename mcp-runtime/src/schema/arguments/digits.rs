@@ -1,8 +1,8 @@
 //! Bare numbers that a double cannot hold: those that a host may have rounded on the way, and those
 //! that serde would round for a decimal type.
 
-use super::refusal::Path;
-use super::walk::{Fit, Step, Subject, Walk};
+use super::problems::Path;
+use super::walk::{Checked, Fit, Step, Walk};
 use crate::schema::graph::{Form, Kind, Node, Rule};
 use crate::schema::number::{DOUBLE_DIGITS, may_be_rounded, positional, whole};
 use crate::schema::quoted;
@@ -14,7 +14,7 @@ impl Walk<'_> {
     pub(super) fn guard_digits(&mut self, node: &Node, json: &str, at: &Path<'_>) -> Option<Step> {
         // An integer with an exponent comes here again, once it is spelt out.
         let is_short = json.len() <= DOUBLE_DIGITS && !node.admits(Kind::Text);
-        if is_short || node.any || self.subject == Subject::Result {
+        if is_short || node.any || self.subject == Checked::Result {
             return None;
         }
         let fits = |form: &Form, kind, json: &str| {

@@ -1,6 +1,6 @@
 //! Says in words what was expected and what came, so that a model can correct its call.
 
-use super::refusal::shorten;
+use super::problems::shorten;
 use crate::base::json::Cursor;
 use crate::schema::graph::{Count, Form, Graph, Kind, Node, Object, Rule};
 use crate::schema::number::{Amount, Numbers, Width};

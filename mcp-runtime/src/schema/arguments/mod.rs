@@ -11,7 +11,7 @@ mod digits;
 mod expected;
 mod object;
 mod probe;
-mod refusal;
+mod problems;
 mod scalar;
 mod signature;
 mod survey;

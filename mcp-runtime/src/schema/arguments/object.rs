@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::UnknownKeys;
 use super::expected::{expected, unknown_key};
-use super::refusal::Path;
+use super::problems::Path;
 use super::scalar::placeholder;
-use super::walk::{Fit, Step, Subject, Walk};
+use super::walk::{Checked, Fit, Step, Walk};
 use crate::base::json::Cursor;
 use crate::schema::graph::{Id, Node, Object, Property, Rest};
 
@@ -153,7 +153,7 @@ impl<'g> Walk<'g> {
             // Merged variants advertise each other's keys, so a blank one only means "not given".
             _ if of_a_sibling() => {
                 if !(self.rewriting
-                    && self.subject != Subject::Result
+                    && self.subject != Checked::Result
                     && placeholder(cursor).is_some())
                 {
                     self.flaw(fit, at, || {
@@ -161,7 +161,7 @@ impl<'g> Walk<'g> {
                     })?;
                 }
             }
-            Rest::Unknown if self.subject == Subject::Arguments(UnknownKeys::Ignore) => {}
+            Rest::Unknown if self.subject == Checked::Arguments(UnknownKeys::Ignore) => {}
             Rest::Unknown | Rest::Denied => self.flaw(fit, at, || unknown_key(object, key))?,
         }
         self.skip(cursor).map(drop)

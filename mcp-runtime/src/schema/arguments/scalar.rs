@@ -1,7 +1,7 @@
 //! The walk over strings, numbers, booleans and null, and the conversions that lose nothing.
 
-use super::refusal::Path;
-use super::walk::{Fit, Step, Subject, Walk};
+use super::problems::Path;
+use super::walk::{Checked, Fit, Step, Walk};
 use crate::base::json::Cursor;
 use crate::schema::graph::{Count, Form, Id, Kind, Node, Origin, Property, Rule};
 use crate::schema::number::{canonical, whole};
@@ -44,7 +44,7 @@ impl Walk<'_> {
             self.write(json);
             return Ok(());
         }
-        let converts = fit == Fit::No && self.rewriting && self.subject != Subject::Result;
+        let converts = fit == Fit::No && self.rewriting && self.subject != Checked::Result;
         match converts.then(|| convert(node, kind, json, cursor.levels_left())).flatten() {
             Some(converted) => {
                 // No host rounds the digits inside a string.
@@ -63,7 +63,7 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn means_absent(&self, property: &Property, cursor: &mut Cursor<'_>) -> bool {
         !property.required
-            && self.subject != Subject::Result
+            && self.subject != Checked::Result
             && placeholder(cursor).is_some_and(|json| self.is_blank_for(property, json))
     }
 
@@ -123,7 +123,7 @@ impl Walk<'_> {
             }
             Rule::Number(rule) => {
                 // To JSON Schema `5.0` is an integer. Arguments are respelt, as serde disagrees.
-                let respelt = || self.subject == Subject::Result && whole(json).is_some();
+                let respelt = || self.subject == Checked::Result && whole(json).is_some();
                 (rule.holds(json) || respelt(), rule.within_bounds(json))
             }
             _ => (true, true),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::contract::{Contract, Supplied};
 use super::survey::survey;
-use super::walk::Subject;
+use super::walk::Checked;
 use super::{Mirrored, Parameter, UnknownKeys};
 use crate::base::json::object;
 use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Origin, Rule};
@@ -25,7 +25,7 @@ pub(crate) struct Field {
 }
 
 /// A parameter, and the keys whose values go to it.
-pub(super) struct Slot {
+pub(super) struct Position {
     pub parameter: Parameter,
     pub keys: Vec<String>,
     /// Whether it also takes the keys that no parameter lists.
@@ -35,7 +35,7 @@ pub(super) struct Slot {
 }
 
 pub(crate) struct Signature {
-    pub(super) slots: Vec<Slot>,
+    pub(super) slots: Vec<Position>,
     pub(super) names: Arc<[Option<String>]>,
     /// What the parameters take. Without flattening, its root has one property for each slot.
     pub(super) contract: Contract,
@@ -59,14 +59,14 @@ impl Signature {
         let enforced = supplied.as_ref().map(Supplied::new).transpose()?;
         let mut generator = SchemaGenerator::default();
         let (mut slots, mut parts) =
-            (Vec::<Slot>::with_capacity(parameters.len()), Parts::default());
+            (Vec::<Position>::with_capacity(parameters.len()), Parts::default());
         for parameter in parameters {
             let (name, type_name) = (parameter.name.clone(), parameter.type_name);
             let label = || match &name {
                 Some(name) => format!("the argument `{name}`"),
                 None => format!("the flattened `{type_name}`"),
             };
-            let slot = Slot::new(parameter, &mut generator, &mut parts)
+            let slot = Position::new(parameter, &mut generator, &mut parts)
                 .map_err(|fault| format!("{}: {fault}", label()))?;
             if let Some(key) =
                 slot.keys.iter().find(|key| slots.iter().any(|earlier| earlier.keys.contains(key)))
@@ -199,7 +199,7 @@ impl Parts {
     }
 }
 
-impl Slot {
+impl Position {
     /// Also adds the parameter's schema to `parts`.
     fn new(
         mut parameter: Parameter,
@@ -222,13 +222,14 @@ impl Slot {
         if let Some(default) = &parameter.default {
             let contract =
                 Contract::new(&document(vec![schema.clone()], generator), Origin::Derived)?;
-            let checked = contract.rewrite(Subject::Arguments(UnknownKeys::Ignore), default, true);
+            let checked = contract.rewrite(Checked::Arguments(UnknownKeys::Ignore), default, true);
             // Limits that contradict each other have a better message of their own.
-            if let (Err(refusal), Ok(())) =
-                (checked.and_then(|(_, refusal)| refusal.into_result()), contract.graph.lint(false))
-            {
+            if let (Err(problems), Ok(())) = (
+                checked.and_then(|(_, problems)| problems.into_result()),
+                contract.graph.lint(false),
+            ) {
                 return Err(format!(
-                    "its default does not fit its own schema ({refusal}); change the default or the limit"
+                    "its default does not fit its own schema ({problems}); change the default or the limit"
                 ));
             }
             if parameter.fallback().is_none() {
@@ -300,7 +301,7 @@ fn narrowed(own: Value, mut keywords: Keywords) -> Value {
 }
 
 /// Lets through the keys that a supplied schema lists and no parameter takes.
-fn untaken(supplied: &Graph, slots: &[Slot]) -> Value {
+fn untaken(supplied: &Graph, slots: &[Position]) -> Value {
     let mut part = object! {"properties": object! {}};
     if slots.is_empty() {
         part["additionalProperties"] = true.into();

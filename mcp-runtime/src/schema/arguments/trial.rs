@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use super::probe::{Ask, Probe, Question, identity};
-use super::refusal::Path;
+use super::problems::Path;
 use super::walk::{Fit, Step, Walk};
 use crate::base::json::{Cursor, members};
 use crate::schema::graph::{ANY, Graph, Id, Kind, Object, Property, Rest, Rule};

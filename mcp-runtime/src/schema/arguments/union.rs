@@ -7,9 +7,9 @@
 use std::cell::LazyCell;
 
 use super::UnknownKeys;
-use super::refusal::Path;
+use super::problems::Path;
 use super::scalar::placeholder;
-use super::walk::{Fit, Step, Stop, Subject, Walk};
+use super::walk::{Checked, Fit, Step, Stop, Walk};
 use crate::base::json::Cursor;
 use crate::schema::graph::{Form, Kind, Node, Object, Rest};
 
@@ -60,7 +60,7 @@ impl<'g> Walk<'g> {
     /// Weighs the candidates from `first` on against the keys of the object at `cursor`.
     fn scan(&mut self, node: &Node, first: usize, mut cursor: Cursor<'_>) -> Step {
         let graph = self.graph;
-        let ignoring = self.subject == Subject::Arguments(UnknownKeys::Ignore);
+        let ignoring = self.subject == Checked::Arguments(UnknownKeys::Ignore);
         let scanned = cursor.object(|key, cursor| {
             let kind = Kind::of(cursor.peek());
             let shared = node.outline.as_ref().and_then(|outline| outline.called(&key));
@@ -150,7 +150,7 @@ impl<'g> Walk<'g> {
                     readings.saturating_add(if descends && node.untagged { outer } else { 0 });
                 continue;
             }
-            let (mut ahead, problems) = (*cursor, self.refusal.count());
+            let (mut ahead, problems) = (*cursor, self.problems.count());
             self.readings = readings;
             let outcome = self.container(node, form, &mut ahead, at);
             self.readings = outer;
@@ -158,7 +158,7 @@ impl<'g> Walk<'g> {
                 *cursor = ahead;
                 return outcome;
             }
-            self.refusal.rewind(problems);
+            self.problems.rewind(problems);
         }
         Err(Stop::Mismatch)
     }
@@ -196,20 +196,20 @@ impl<'g> Walk<'g> {
                 return self.container(node, form, cursor, at);
             }
         }
-        let (written, problems) = (self.out.len(), self.refusal.count());
+        let (written, problems) = (self.out.len(), self.problems.count());
         let mut best = (usize::MAX, nearest[0]);
         for form in nearest {
             let mut ahead = *cursor;
             self.container(node, form, &mut ahead, at)?;
-            if self.refusal.count() == problems {
+            if self.problems.count() == problems {
                 *cursor = ahead;
                 return Ok(());
             }
-            if self.refusal.count() < best.0 {
-                best = (self.refusal.count(), form);
+            if self.problems.count() < best.0 {
+                best = (self.problems.count(), form);
             }
             self.out.truncate(written);
-            self.refusal.rewind(problems);
+            self.problems.rewind(problems);
         }
         self.container(node, best.1, cursor, at)
     }
@@ -222,9 +222,9 @@ impl<'g> Walk<'g> {
         cursor: &mut Cursor<'_>,
         at: &Path<'_>,
     ) -> Step {
-        let (start, written, problems) = (*cursor, self.out.len(), self.refusal.count());
+        let (start, written, problems) = (*cursor, self.out.len(), self.problems.count());
         self.object(node, outline, cursor, at)?;
-        if self.refusal.count() > problems {
+        if self.problems.count() > problems {
             return Ok(());
         }
         self.out.truncate(written);
@@ -268,15 +268,15 @@ impl<'g> Walk<'g> {
 
     /// Runs a check that leaves no trace.
     fn probe(&mut self, check: impl FnOnce(&mut Self) -> Step) -> Step<Fit> {
-        let (rewriting, problems) = (std::mem::take(&mut self.rewriting), self.refusal.count());
+        let (rewriting, problems) = (std::mem::take(&mut self.rewriting), self.problems.count());
         let fit = match check(self) {
-            Ok(()) if self.refusal.count() == problems => Fit::Exact,
+            Ok(()) if self.problems.count() == problems => Fit::Exact,
             Ok(()) => Fit::Loose,
             Err(Stop::Mismatch) => Fit::No,
             Err(stop) => return Err(stop),
         };
         self.rewriting = rewriting;
-        self.refusal.rewind(problems);
+        self.problems.rewind(problems);
         Ok(fit)
     }
 }

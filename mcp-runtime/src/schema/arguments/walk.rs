@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::expected::{length, mismatch, plural};
-use super::refusal::{Path, Refusal};
+use super::problems::{Path, Problems};
 use super::scalar::placeholder;
 use super::union::Candidate;
 use super::{LEVELS, UnknownKeys};
@@ -46,7 +46,7 @@ pub(super) enum Fit {
 
 /// What is being walked.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Subject {
+pub(super) enum Checked {
     /// Converted where that loses nothing.
     Arguments(UnknownKeys),
     /// Taken as it is.
@@ -55,12 +55,12 @@ pub(super) enum Subject {
 
 pub(super) struct Walk<'g> {
     pub graph: &'g Graph,
-    pub subject: Subject,
+    pub subject: Checked,
     pub rewriting: bool,
     /// Whether bare numbers are known to be as their author wrote them, and not rounded by a host.
     pub is_exact: bool,
     pub out: String,
-    pub refusal: Refusal,
+    pub problems: Problems,
     /// A stack, shared by all unions so that none allocates.
     pub candidates: Vec<Candidate<'g>>,
     /// How many times serde will read the current value as it tries untagged variants.
@@ -70,16 +70,16 @@ pub(super) struct Walk<'g> {
 
 impl<'g> Walk<'g> {
     /// A checking walk over at most `bytes` of text.
-    pub(super) fn new(graph: &'g Graph, subject: Subject, bytes: usize) -> Self {
+    pub(super) fn new(graph: &'g Graph, subject: Checked, bytes: usize) -> Self {
         let fuel = bytes.saturating_mul(FUEL.1).saturating_add(FUEL.0);
-        let (out, refusal, candidates) = Default::default();
+        let (out, problems, candidates) = Default::default();
         Self {
             graph,
             subject,
             rewriting: false,
             is_exact: false,
             out,
-            refusal,
+            problems,
             candidates,
             readings: 1,
             fuel,
@@ -88,7 +88,7 @@ impl<'g> Walk<'g> {
 
     /// Whether the next value is right as it stands.
     pub(super) fn accepts(&mut self, id: Id, cursor: &mut Cursor<'_>) -> bool {
-        self.value(id, cursor, &Path::Root).is_ok() && self.refusal.count() == 0
+        self.value(id, cursor, &Path::Root).is_ok() && self.problems.count() == 0
     }
 
     #[inline(always)]
@@ -135,7 +135,7 @@ impl<'g> Walk<'g> {
         let graph = self.graph;
         let mut item = Cursor::new(json, 0);
         // A value of a type that the node takes has broken a limit, which brackets must not hide.
-        let is_item = self.subject != Subject::Result
+        let is_item = self.subject != Checked::Result
             && !node.admits(Kind::of(item.peek()))
             && placeholder(&mut item).is_none()
             && !item.string().is_ok_and(|text| text.trim_start().starts_with('['));
@@ -143,13 +143,13 @@ impl<'g> Walk<'g> {
         let is_flat = |list: &List| graph[list.items].any || !graph[list.items].admits(Kind::List);
         for form in node.forms.iter().filter(|_| is_item) {
             if matches!(&form.rule, Rule::List(list) if list.prefix.is_empty() && is_flat(list)) {
-                let (written, problems) = (self.out.len(), self.refusal.count());
+                let (written, problems) = (self.out.len(), self.problems.count());
                 self.container(node, form, &mut Cursor::new(&format!("[{json}]"), levels), at)?;
-                if self.refusal.count() == problems {
+                if self.problems.count() == problems {
                     return Ok(());
                 }
                 self.out.truncate(written);
-                self.refusal.rewind(problems);
+                self.problems.rewind(problems);
             }
         }
         self.mismatch(Fit::No, node, json, at)
@@ -170,7 +170,7 @@ impl<'g> Walk<'g> {
             _ => return Err(Stop::Mismatch),
         }
         for trial in &node.trials {
-            if !self.rewriting && form.kind == Kind::Object && self.refusal.count() == 0 {
+            if !self.rewriting && form.kind == Kind::Object && self.problems.count() == 0 {
                 trial.run(self, cursor.since(start), at)?;
             }
         }
@@ -229,7 +229,7 @@ impl<'g> Walk<'g> {
         if !self.rewriting && (fit == Fit::No || self.graph.origin == Origin::Supplied) {
             return Err(Stop::Mismatch);
         }
-        self.refusal.add(at, text);
+        self.problems.add(at, text);
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::origins;
 use super::request::JSON;
-use super::response::{self, Refusal, Response};
+use super::response::{self, HttpFailure, Response};
 use crate::base::json::object;
 use crate::dispatch::Failure;
 use crate::model::access::Access;
@@ -44,9 +44,9 @@ impl Gate {
     }
 
     /// Finds the request's caller, and takes the token out so that no handler can pass it on.
-    pub(super) async fn admit(&self, headers: &mut HeaderMap) -> Result<Arc<Caller>, Refusal> {
+    pub(super) async fn admit(&self, headers: &mut HeaderMap) -> Result<Arc<Caller>, HttpFailure> {
         let refuse = |status, error, message: &str| {
-            Refusal::new(status, message).with_challenge(self.challenge(error, []))
+            HttpFailure::new(status, message).with_challenge(self.challenge(error, []))
         };
         if headers.get_all(header::AUTHORIZATION).iter().nth(1).is_some() {
             let message = "The header `Authorization` is repeated.";
@@ -61,7 +61,7 @@ impl Gate {
             Rejection::Invalid(reason) => {
                 refuse(StatusCode::UNAUTHORIZED, Some("invalid_token"), &reason)
             }
-            Rejection::Unavailable(_) => Refusal::new(
+            Rejection::Unavailable(_) => HttpFailure::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "The server cannot check tokens just now. Try again shortly, with the same one.",
             ),
@@ -70,11 +70,11 @@ impl Gate {
         Ok(caller)
     }
 
-    /// Turns a `Kind::InsufficientScope` into the refusal that has a client ask for more.
-    pub(super) fn step_up(&self, failure: Failure) -> Refusal {
+    /// Turns a `FailureKind::InsufficientScope` into the refusal that has a client ask for more.
+    pub(super) fn step_up(&self, failure: Failure) -> HttpFailure {
         let required = failure.required_scopes().into_iter().flatten();
         let challenge = self.challenge(Some("insufficient_scope"), required);
-        Refusal::of(StatusCode::FORBIDDEN, failure).with_challenge(challenge)
+        HttpFailure::of(StatusCode::FORBIDDEN, failure).with_challenge(challenge)
     }
 
     /// Always names the scopes that every request needs, as some clients ask for just what it says.

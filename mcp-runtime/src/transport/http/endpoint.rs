@@ -11,10 +11,10 @@ use tokio::time::{sleep, timeout};
 
 #[cfg(feature = "auth")]
 use super::bearer::Gate;
-use super::listener::Link;
+use super::listener::ConnectionState;
 use super::origins::{self, Guard};
 use super::request::Accepts;
-use super::response::{self, Refusal, Response};
+use super::response::{self, HttpFailure, Response};
 use super::sessions::{Lease, SESSION_ID, Sessions};
 use super::{Http, mcp_headers};
 use crate::app::server::Core;
@@ -88,7 +88,9 @@ impl Endpoint {
         #[cfg(feature = "redis")]
         if let Some(replicas) = endpoint.core.handle.replicas().cloned() {
             let (core, sessions) = (endpoint.core.clone(), Box::new(endpoint.sessions.clone()));
-            endpoint.serving.spawn(Box::pin(replicas::Link { replicas, core, sessions }.keep()));
+            endpoint
+                .serving
+                .spawn(Box::pin(replicas::Membership { replicas, core, sessions }.keep()));
         }
         #[cfg(feature = "auth")]
         let endpoint = endpoint.open_gate();
@@ -137,7 +139,7 @@ impl Endpoint {
     pub(super) async fn respond(
         &self,
         request: http::Request<impl http_body::Body>,
-        link: Option<&Link>,
+        state: Option<&ConnectionState>,
     ) -> Response {
         let (request, body) = request.into_parts();
         if let Some(response) = self.public(&request) {
@@ -147,7 +149,7 @@ impl Endpoint {
             Ok(origin) => origin,
             Err(refusal) => return refusal.into_response(&self.core),
         };
-        let routed = self.route(request, body, link).await;
+        let routed = self.route(request, body, state).await;
         let mut response = routed.unwrap_or_else(|refusal| refusal.into_response(&self.core));
         if let Some(origin) = origin {
             origins::share_with(origin, response.headers_mut());
@@ -159,18 +161,21 @@ impl Endpoint {
         &self,
         request: Parts,
         body: impl http_body::Body,
-        link: Option<&Link>,
-    ) -> Result<Response, Refusal> {
+        state: Option<&ConnectionState>,
+    ) -> Result<Response, HttpFailure> {
         let busy = self.busy();
         if self.phase() == Phase::Stopped {
-            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "The server has stopped."));
+            return Err(HttpFailure::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The server has stopped.",
+            ));
         }
         let path = &self.options.path;
         if !self.is_mounted
             && request.uri.path().trim_end_matches('/') != path.trim_end_matches('/')
         {
             let message = format!("Nothing is here. The MCP endpoint is `{path}`.");
-            return Err(Refusal::new(StatusCode::NOT_FOUND, message));
+            return Err(HttpFailure::new(StatusCode::NOT_FOUND, message));
         }
         if request.method == Method::OPTIONS {
             return Ok(origins::preflight(&request.headers));
@@ -179,7 +184,7 @@ impl Endpoint {
         if request.method == Method::POST {
             #[cfg(feature = "redis")]
             let (request, onward) = self.expect_onward(request);
-            let response = self.post(request, body, caller, link, busy).await?;
+            let response = self.post(request, body, caller, state, busy).await?;
             #[cfg(feature = "redis")]
             if let Some((onward, replicas)) = onward
                 && let Err(failure) = onward.pass_on(replicas).await
@@ -187,10 +192,10 @@ impl Endpoint {
                 && response.status() == StatusCode::ACCEPTED
             {
                 let status = match failure.kind {
-                    crate::dispatch::Kind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+                    crate::dispatch::FailureKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
                     _ => StatusCode::PAYLOAD_TOO_LARGE,
                 };
-                return Err(Refusal::of(status, failure));
+                return Err(HttpFailure::of(status, failure));
             }
             return Ok(response);
         }
@@ -206,7 +211,7 @@ impl Endpoint {
                 #[cfg(feature = "redis")]
                 if let Some(replicas) = self.core.handle.replicas() {
                     let unavailable =
-                        |failure| Refusal::of(StatusCode::SERVICE_UNAVAILABLE, failure);
+                        |failure| HttpFailure::of(StatusCode::SERVICE_UNAVAILABLE, failure);
                     Box::pin(replicas.edit(lease.id, Edit::End)).await.map_err(unavailable)?;
                 }
                 lease.end();
@@ -227,7 +232,10 @@ impl Endpoint {
         (request, onward)
     }
 
-    async fn authenticate(&self, request: Parts) -> Result<(Parts, Option<Arc<Caller>>), Refusal> {
+    async fn authenticate(
+        &self,
+        request: Parts,
+    ) -> Result<(Parts, Option<Arc<Caller>>), HttpFailure> {
         #[cfg(feature = "auth")]
         if let Some(gate) = &self.gate {
             let mut request = request;
@@ -246,7 +254,7 @@ impl Endpoint {
         };
         let message = "This is an MCP endpoint (Streamable HTTP). Send it messages with POST.";
         let mut response =
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message).into_response(&self.core);
+            HttpFailure::new(StatusCode::METHOD_NOT_ALLOWED, message).into_response(&self.core);
         response::set(&mut response, header::ALLOW, allowed);
         response
     }
@@ -258,10 +266,10 @@ impl Endpoint {
         lease: Lease,
         caller: Option<Arc<Caller>>,
         mut busy: Busy,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, HttpFailure> {
         if !Accepts::of(&request.headers).events {
             let message = "GET opens a stream, so `Accept` must allow `text/event-stream`.";
-            return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, message));
+            return Err(HttpFailure::new(StatusCode::NOT_ACCEPTABLE, message));
         }
         #[cfg(feature = "redis")]
         if let Some(replicas) = self.core.handle.replicas() {
@@ -270,7 +278,7 @@ impl Endpoint {
         }
         let replaced = lease
             .claim_stream(caller.as_ref())
-            .map_err(|failure| Refusal::of(StatusCode::SERVICE_UNAVAILABLE, failure))?;
+            .map_err(|failure| HttpFailure::of(StatusCode::SERVICE_UNAVAILABLE, failure))?;
         let (server, outbox) = (self.core.handle.clone(), Arc::<Outbox>::default());
         lease.session.watch_lists(&server);
         lease.session.subscriber(&server).pass_to(caller.clone(), &server);

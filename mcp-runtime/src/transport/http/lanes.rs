@@ -3,7 +3,7 @@
 //! A hop to the blocking pool and back costs more than a whole small call, but a plain handler may
 //! not run inside a runtime: it could stall it, or panic by waiting on it. So a lane alternates. It
 //! drives its own small runtime until requests are waiting, steps out, and polls each once as stdio
-//! does. If that turns out slow, a [`Relay`] has another thread step in. Handlers see only the
+//! does. If that turns out slow, a [`HandOver`] has another thread step in. Handlers see only the
 //! server's main runtime, which also finishes whatever is pending.
 
 use std::collections::VecDeque;
@@ -21,7 +21,7 @@ use tokio::sync::oneshot::error::TryRecvError;
 use super::response::Replying;
 use crate::base::sync::lock;
 use crate::dispatch::{Channel, Reply, Running};
-use crate::transport::hand_over::Relay;
+use crate::transport::hand_over::HandOver;
 use crate::transport::in_place;
 
 /// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
@@ -78,12 +78,12 @@ struct Queue(Mutex<Backlog>);
 
 #[derive(Default)]
 struct Backlog {
-    jobs: VecDeque<Job>,
+    jobs: VecDeque<Queued>,
     driver: Option<Waker>,
     stopped: bool,
 }
 
-struct Job {
+struct Queued {
     running: Running,
     reply: oneshot::Sender<Option<Reply>>,
     /// Dropped to let the connection go on: once the first poll is over, or has proved slow.
@@ -101,7 +101,7 @@ impl Queue {
         }
     }
 
-    fn pop(&self) -> Option<Job> {
+    fn pop(&self) -> Option<Queued> {
         lock(&self.0).jobs.pop_front()
     }
 
@@ -127,12 +127,14 @@ impl Lane {
             runtime: Some(runtime),
             handlers,
             queue: lane.queue.clone(),
-            relay: Relay::new(),
+            hand_over: HandOver::new(),
         });
         let first = Turn { number: 0, holds: Vec::new(), hurried_until: Instant::now() };
         let hurry = |turn: &mut Turn| turn.hurried_until = Instant::now() + LONGEST_HURRY / 4;
-        let relay = driver.relay.clone();
-        relay.start(first, move |turn| driver.drive(turn), hurry).inspect_err(|_| lane.stop())?;
+        let hand_over = driver.hand_over.clone();
+        hand_over
+            .start(first, move |turn| driver.drive(turn), hurry)
+            .inspect_err(|_| lane.stop())?;
         Ok(Arc::new(lane))
     }
 
@@ -148,7 +150,7 @@ impl Lane {
         channel: &Arc<Channel>,
     ) -> ControlFlow<Option<Reply>, Replying> {
         let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
-        self.queue.change(|backlog| backlog.jobs.push_back(Job { running, reply, hold }));
+        self.queue.change(|backlog| backlog.jobs.push_back(Queued { running, reply, hold }));
         let mut abandoned = Abandoned(Some(channel.clone()));
         let _ = released.await;
         match finished.try_recv() {
@@ -191,7 +193,7 @@ struct Driver {
     runtime: Option<Runtime>,
     handlers: Handle,
     queue: Arc<Queue>,
-    relay: Arc<Relay<Turn>>,
+    hand_over: Arc<HandOver<Turn>>,
 }
 
 /// The state that passes from one driving thread to the next.
@@ -208,10 +210,11 @@ impl Driver {
         let _handlers = self.handlers.enter();
         loop {
             let mut now = Instant::now();
-            while let Some(Job { running, reply, hold }) = self.queue.pop() {
+            while let Some(Queued { running, reply, hold }) = self.queue.pop() {
                 turn.holds.push(hold);
                 let (number, may_block) = (turn.number, now >= turn.hurried_until);
-                turn = self.relay.step(turn, number, || self.poll(running, reply, may_block))?;
+                turn =
+                    self.hand_over.step(turn, number, || self.poll(running, reply, may_block))?;
                 let began = std::mem::replace(&mut now, Instant::now());
                 if may_block && now - began > SLOW {
                     turn.hurried_until = now + LONGEST_HURRY.min((now - began) * HURRY_FACTOR);
@@ -223,7 +226,7 @@ impl Driver {
                 self.queue.filled().await
             });
             if !has_jobs {
-                self.relay.stop();
+                self.hand_over.stop();
                 return Some(());
             }
             turn.number += 1;

@@ -19,7 +19,7 @@ use tokio::time::{sleep, timeout};
 
 use super::endpoint::{Busy, Endpoint, Phase};
 use super::lanes::{Lane, Lanes};
-use super::response::{self, Refusal};
+use super::response::{self, HttpFailure};
 use super::sessions::LastOpened;
 use super::socket::Socket;
 use crate::SetupError;
@@ -36,7 +36,7 @@ const GRACE: Duration = Duration::from_millis(250);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// What is known of a connection that the server accepted itself, and an app did not.
-pub(super) struct Link {
+pub(super) struct ConnectionState {
     pub(super) peer: IpAddr,
     pub(super) lane: Arc<Lane>,
     pub(super) last_session: LastOpened,
@@ -85,9 +85,9 @@ async fn accept(
     loop {
         let accepted = listener.accept().await.and_then(|(stream, peer)| {
             let (lane, last_session) = (lanes.choose()?, LastOpened::default());
-            Ok((stream.into_std()?, Link { peer: peer.ip(), lane, last_session }))
+            Ok((stream.into_std()?, ConnectionState { peer: peer.ip(), lane, last_session }))
         });
-        let (stream, link) = match accepted {
+        let (stream, state) = match accepted {
             Ok(accepted) => accepted,
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
             Err(error) => {
@@ -101,8 +101,8 @@ async fn accept(
         has_warned = false;
         while served.try_join_next().or_else(|| turned_away.try_join_next()).is_some() {}
         let has_room = served.len() < endpoint.options.connections;
-        let lane = link.lane.runtime.clone();
-        let serving = serve(endpoint.clone(), stream, link, endpoint.busy(), has_room);
+        let lane = state.lane.runtime.clone();
+        let serving = serve(endpoint.clone(), stream, state, endpoint.busy(), has_room);
         if has_room {
             served.spawn_on(serving, &lane);
         } else if turned_away.len() < TURNED_AWAY {
@@ -114,21 +114,21 @@ async fn accept(
 async fn serve(
     endpoint: Arc<Endpoint>,
     stream: std::net::TcpStream,
-    link: Link,
+    state: ConnectionState,
     mut busy: Busy,
     has_room: bool,
 ) {
     let Ok(stream) = TcpStream::from_std(stream) else { return };
-    let (endpoint, link, was_refused) = (&*endpoint, &link, &AtomicBool::new(false));
+    let (endpoint, state, was_refused) = (&*endpoint, &state, &AtomicBool::new(false));
     let service = service_fn(|request: http::Request<_>| async move {
         let mut response = if has_room {
-            endpoint.respond(request, Some(link)).await
+            endpoint.respond(request, Some(state)).await
         } else if let Some(response) = endpoint.public(&request.into_parts().0) {
             // A liveness probe that failed here would restart a server for being busy.
             response
         } else {
             let message = "The server is at its limit (`Http::connections`). Try again shortly.";
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response(&endpoint.core)
+            HttpFailure::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response(&endpoint.core)
         };
         let status = response.status();
         was_refused.store(!status.is_success(), Ordering::Relaxed);

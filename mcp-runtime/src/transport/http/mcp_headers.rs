@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::Revision;
 use crate::base::json::{Cursor, Malformed};
 use crate::base::limits::MOST_NESTING;
-use crate::dispatch::{Envelope, Failure, Kind, Params, meta_keys, missing_meta};
+use crate::dispatch::{Envelope, Failure, FailureKind, Params, meta_keys, missing_meta};
 use crate::model::item::{Ready, ReadyTool};
 use crate::protocol::error::excerpt;
 use crate::protocol::revision::Feature;
@@ -175,5 +175,5 @@ fn only<'a>(
 }
 
 fn mismatch(label: &str, fault: &str) -> Failure {
-    Failure::new(Kind::HeaderMismatch, format!("The header `{label}` {fault}."))
+    Failure::new(FailureKind::HeaderMismatch, format!("The header `{label}` {fault}."))
 }

@@ -9,7 +9,7 @@ use http::request::Parts;
 use http::{StatusCode, Uri};
 
 use super::Http;
-use super::response::{self, Refusal, Response};
+use super::response::{self, HttpFailure, Response};
 use crate::protocol::error::excerpt;
 
 pub(super) struct Guard {
@@ -43,7 +43,7 @@ impl Guard {
     }
 
     /// Gives the request's origin, if a web page sent it.
-    pub(super) fn admit(&self, request: &Parts) -> Result<Option<HeaderValue>, Refusal> {
+    pub(super) fn admit(&self, request: &Parts) -> Result<Option<HeaderValue>, HttpFailure> {
         let values = |name| {
             let values = request.headers.get_all(name).into_iter();
             values.map(|value| value.to_str().unwrap_or("(not ASCII)"))
@@ -52,7 +52,7 @@ impl Guard {
             let value = excerpt(value);
             let remedy = format!("`--allow-{what}` or `Http::allow_{what}`");
             let message = format!("The {what} `{value}` is not allowed. Allow it with {remedy}.");
-            Err(Refusal::new(StatusCode::FORBIDDEN, message))
+            Err(HttpFailure::new(StatusCode::FORBIDDEN, message))
         };
         // HTTP/2 names the host in the URI.
         let mut hosts = values(header::HOST).chain(request.uri.host());

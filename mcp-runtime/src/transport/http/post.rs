@@ -8,10 +8,10 @@ use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
 use super::endpoint::{Busy, Endpoint, Phase, lapse};
-use super::listener::Link;
+use super::listener::ConnectionState;
 use super::mcp_headers;
 use super::request::{self, Accepts};
-use super::response::{self, Refusal, Replying, Responder, Response};
+use super::response::{self, HttpFailure, Replying, Responder, Response};
 use super::sessions::{Lease, SESSION_ID};
 use crate::base::sync::race;
 use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Salvage};
@@ -39,19 +39,19 @@ impl Endpoint {
         request: Parts,
         body: impl http_body::Body,
         caller: Option<Arc<Caller>>,
-        link: Option<&Link>,
+        state: Option<&ConnectionState>,
         busy: Busy,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, HttpFailure> {
         request::require_json(&request.headers)?;
         let accepts = Accepts::of(&request.headers);
         if !accepts.json && !accepts.events {
             let message = "`Accept` must allow `application/json` or `text/event-stream`.";
-            return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, message));
+            return Err(HttpFailure::new(StatusCode::NOT_ACCEPTABLE, message));
         }
         let (core, options) = (&self.core, &self.options);
         let body = request::read_body(body, core.limits.message_size, options.body_time).await?;
         let (mut exchange, dispatched) =
-            self.dispatch(request, &body, caller, link, accepts).map_err(|mut refusal| {
+            self.dispatch(request, &body, caller, state, accepts).map_err(|mut refusal| {
                 refusal.id = Salvage::id_in(&body);
                 refusal
             })?;
@@ -76,8 +76,9 @@ impl Endpoint {
                 response
             }
             Dispatched::Running(running) => {
-                let running = match link.filter(|_| !exchange.is_subscription) {
-                    Some(link) => match link.lane.start_request(running, &exchange.channel).await {
+                let running = match state.filter(|_| !exchange.is_subscription) {
+                    Some(state) => match state.lane.start_request(running, &exchange.channel).await
+                    {
                         Break(reply) => {
                             return Ok(responder.finish(reply, exchange.channel.outbox.as_deref()));
                         }
@@ -96,9 +97,9 @@ impl Endpoint {
         request: Parts,
         body: &[u8],
         caller: Option<Arc<Caller>>,
-        link: Option<&Link>,
+        state: Option<&ConnectionState>,
         accepts: Accepts,
-    ) -> Result<(Exchange, Dispatched), Refusal> {
+    ) -> Result<(Exchange, Dispatched), HttpFailure> {
         let (core, headers) = (&self.core, &request.headers);
         let incoming = Incoming::parse(body, &core.limits)?;
         let tool = match &incoming {
@@ -123,7 +124,7 @@ impl Endpoint {
         let token = headers.get(&SESSION_ID).filter(|_| may_have_session);
         let lease = token
             .map(|token| {
-                self.sessions.open(token, caller.as_deref(), link.map(|link| &link.last_session))
+                self.sessions.open(token, caller.as_deref(), state.map(|state| &state.last_session))
             })
             .transpose()?;
         // A message with no session gets one to itself, so it can reach no other client's request.
@@ -132,7 +133,7 @@ impl Endpoint {
             session.set_handshake(Arc::new(Client::new(revision, &Value::Null, &Value::Null)));
         }
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
-        (channel.caller, channel.peer) = (caller, link.map(|link| link.peer));
+        (channel.caller, channel.peer) = (caller, state.map(|state| state.peer));
         let mut spare_headers = HeaderMap::new();
         if tool.is_some_and(|tool| !tool.sees_the_request(core)) {
             // Letting go of the headers also frees the connection's read buffer for reuse.

@@ -8,7 +8,7 @@ use http::StatusCode;
 use http::header::{self, HeaderMap};
 use http_body_util::BodyExt;
 
-use super::response::Refusal;
+use super::response::HttpFailure;
 use crate::base::sync::race;
 use crate::dispatch::Failure;
 
@@ -56,8 +56,8 @@ fn split_media_type(text: &str) -> (&str, impl Iterator<Item = (&str, &str)>) {
 }
 
 /// A page can post any other type without the browser asking the server first.
-pub(super) fn require_json(headers: &HeaderMap) -> Result<(), Refusal> {
-    let refuse = |message| Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+pub(super) fn require_json(headers: &HeaderMap) -> Result<(), HttpFailure> {
+    let refuse = |message| Err(HttpFailure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     let declared = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if !declared.is_some_and(|it| it == JSON || split_media_type(it).0.eq_ignore_ascii_case(JSON)) {
         return refuse("Send the message with `Content-Type: application/json`.");
@@ -75,8 +75,8 @@ pub(super) async fn read_body(
     body: impl http_body::Body,
     most: usize,
     patience: Duration,
-) -> Result<Bytes, Refusal> {
-    let too_large = || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, Failure::too_large(most));
+) -> Result<Bytes, HttpFailure> {
+    let too_large = || HttpFailure::of(StatusCode::PAYLOAD_TOO_LARGE, Failure::too_large(most));
     let reading = async move {
         let mut body = pin!(body);
         if body.size_hint().lower() > most as u64 {
@@ -84,7 +84,7 @@ pub(super) async fn read_body(
         }
         let mut whole = BytesMut::new();
         while let Some(frame) = body.frame().await {
-            let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, "The body was cut short.");
+            let broken = |_| HttpFailure::new(StatusCode::BAD_REQUEST, "The body was cut short.");
             let Ok(mut data) = frame.map_err(broken)?.into_data() else { continue };
             if data.remaining() > most - whole.len() {
                 return Err(too_large());
@@ -101,7 +101,7 @@ pub(super) async fn read_body(
     let waiting = async {
         tokio::time::sleep(patience).await;
         let message = format!("The body did not arrive in {patience:?} (`Http::body_time`).");
-        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, message))
+        Err(HttpFailure::new(StatusCode::REQUEST_TIMEOUT, message))
     };
     race(reading, waiting).await
 }

@@ -19,7 +19,7 @@ use tokio::time::{Instant, Sleep, sleep};
 use super::request::{Accepts, EVENTS, JSON};
 use crate::app::server::Core;
 use crate::base::sync::BoxFuture;
-use crate::dispatch::{Failure, Kind, Reply};
+use crate::dispatch::{Failure, FailureKind, Reply};
 use crate::model::outbox::Outbox;
 
 pub(super) type Response = http::Response<Either<Full<Bytes>, UnsyncBoxBody<Bytes, Infallible>>>;
@@ -28,7 +28,7 @@ pub(super) type Response = http::Response<Either<Full<Bytes>, UnsyncBoxBody<Byte
 pub(super) type Replying = BoxFuture<Option<Reply>>;
 
 /// A request that is turned away before dispatch.
-pub(super) struct Refusal {
+pub(super) struct HttpFailure {
     status: StatusCode,
     failure: Failure,
     /// The request's id, as JSON, if its body was read.
@@ -36,9 +36,13 @@ pub(super) struct Refusal {
     challenge: Option<HeaderValue>,
 }
 
-impl Refusal {
+impl HttpFailure {
     pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        let kind = if status.is_server_error() { Kind::Unavailable } else { Kind::InvalidRequest };
+        let kind = if status.is_server_error() {
+            FailureKind::Unavailable
+        } else {
+            FailureKind::InvalidRequest
+        };
         Self::of(status, Failure::new(kind, message))
     }
 
@@ -60,7 +64,7 @@ impl Refusal {
     }
 }
 
-impl From<Failure> for Refusal {
+impl From<Failure> for HttpFailure {
     fn from(failure: Failure) -> Self {
         Self::of(StatusCode::BAD_REQUEST, failure)
     }
@@ -123,14 +127,14 @@ impl Responder<'_> {
     fn status(&self, reply: &Reply) -> StatusCode {
         let Reply::Failure { failure, .. } = reply else { return StatusCode::OK };
         match failure.kind {
-            Kind::Unparsable
-            | Kind::InvalidRequest
-            | Kind::InvalidMeta
-            | Kind::HeaderMismatch
-            | Kind::MissingCapability
-            | Kind::UnsupportedVersion => StatusCode::BAD_REQUEST,
-            Kind::UnknownMethod if self.is_stateless => StatusCode::NOT_FOUND,
-            Kind::Unavailable if self.is_stateless => StatusCode::SERVICE_UNAVAILABLE,
+            FailureKind::Unparsable
+            | FailureKind::InvalidRequest
+            | FailureKind::InvalidMeta
+            | FailureKind::HeaderMismatch
+            | FailureKind::MissingCapability
+            | FailureKind::UnsupportedVersion => StatusCode::BAD_REQUEST,
+            FailureKind::UnknownMethod if self.is_stateless => StatusCode::NOT_FOUND,
+            FailureKind::Unavailable if self.is_stateless => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::OK,
         }
     }

@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use http::{HeaderName, HeaderValue, StatusCode};
 use tokio::sync::oneshot;
 
-use super::response::Refusal;
+use super::response::HttpFailure;
 use crate::app::server::Core;
 use crate::base::sync::lock;
 use crate::base::{json, seal};
@@ -91,14 +91,14 @@ impl Sessions {
         token: &HeaderValue,
         caller: Option<&Caller>,
         last: Option<&LastOpened>,
-    ) -> Result<Lease, Refusal> {
+    ) -> Result<Lease, HttpFailure> {
         self.lease_for(token, caller, last.unwrap_or(&LastOpened::default())).ok_or_else(|| {
             let message = format!(
                 "The session has ended, is another caller's, or comes from a server that does not \
                  share this one's {}. Send `initialize` to start another.",
                 seal::KEYS_VARIABLE
             );
-            Refusal::new(StatusCode::NOT_FOUND, message)
+            HttpFailure::new(StatusCode::NOT_FOUND, message)
         })
     }
 

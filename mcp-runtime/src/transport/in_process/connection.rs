@@ -81,7 +81,7 @@ pub(crate) struct Connection {
     pub(crate) core: Arc<Core>,
     pub(crate) profile: Profile,
     /// Opened by the first request.
-    link: Option<Link>,
+    open: Option<OpenSession>,
     /// Declared for as long as a call needs it.
     pub(crate) extension: Option<&'static str>,
     last_id: u64,
@@ -99,7 +99,7 @@ struct Ending {
 }
 
 /// One session.
-struct Link {
+struct OpenSession {
     channel: Arc<Channel>,
     outbox: Arc<Outbox>,
     /// They forward changes. Polling them here puts a call's changes in hand with its reply.
@@ -118,7 +118,7 @@ impl Connection {
         Ok(Self {
             core: serving.core.clone(),
             profile,
-            link: None,
+            open: None,
             extension: None,
             last_id: 0,
             ending: Arc::new(Ending {
@@ -147,7 +147,7 @@ impl Connection {
     /// Ends the session, so that the next request opens one with the profile as it then is.
     pub(crate) fn hang_up(&mut self) {
         let _inside = self.core.runtime.enter();
-        self.link = None;
+        self.open = None;
         self.ending.stop_reading();
         self.ending.cancel_requests();
     }
@@ -268,7 +268,7 @@ impl Connection {
     }
 
     pub(crate) fn is_connected(&self) -> bool {
-        self.link.is_some()
+        self.open.is_some()
     }
 
     fn connect(&mut self, user: &mut dyn User) -> Result<(), String> {
@@ -284,7 +284,7 @@ impl Connection {
         *lock(&self.ending.session) = channel.session.clone();
         let changes =
             channel.session.clone().forward_changes(self.core.handle.clone(), outbox.clone());
-        self.link = Some(Link {
+        self.open = Some(OpenSession {
             channel: Arc::new(channel),
             outbox,
             subscriptions: vec![Box::pin(changes)],
@@ -346,12 +346,12 @@ impl Connection {
     }
 
     fn send(&mut self, message: &str, is_subscription: bool) {
-        let (Some(link), Some(runtime)) = (&mut self.link, &self.runtime) else { return };
+        let (Some(open), Some(runtime)) = (&mut self.open, &self.runtime) else { return };
         let _inside = runtime.enter();
-        let (channel, outbox) = (link.channel.clone(), link.outbox.clone());
+        let (channel, outbox) = (open.channel.clone(), open.outbox.clone());
         let post = move |reply: Reply| outbox.push(|out| channel.write(&reply, out));
         match match Incoming::parse(message.as_bytes(), &self.core.limits) {
-            Ok(Incoming::One(envelope)) => link.channel.dispatch(envelope, None),
+            Ok(Incoming::One(envelope)) => open.channel.dispatch(envelope, None),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
             Err(failure) => Dispatched::Reply(Reply::failure(None, failure)),
         } {
@@ -361,7 +361,7 @@ impl Connection {
                 let work: BoxFuture<()> =
                     Box::pin(async move { running.await.into_iter().for_each(post) });
                 if is_subscription {
-                    link.subscriptions.push(work);
+                    open.subscriptions.push(work);
                 } else {
                     runtime.spawn(work);
                 }
@@ -398,22 +398,22 @@ impl Connection {
     }
 
     fn receive(&mut self, deadline: Option<Instant>) -> Option<Message> {
-        let (link, _inside) = (self.link.as_mut()?, self.runtime.as_ref()?.enter());
+        let (open, _inside) = (self.open.as_mut()?, self.runtime.as_ref()?.enter());
         let waker = thread_waker();
         let task = &mut task::Context::from_waker(&waker);
         loop {
-            if let Some(message) = link.received.pop_front() {
+            if let Some(message) = open.received.pop_front() {
                 return Some(message);
             }
-            link.subscriptions.retain_mut(|each| {
+            open.subscriptions.retain_mut(|each| {
                 // The surrounding test's task may have spent its budget, which would stall these.
                 std::pin::pin!(tokio::task::unconstrained(each)).poll(task).is_pending()
             });
-            if link.outbox.poll_lines(task) == Poll::Ready(true) {
+            if open.outbox.poll_lines(task) == Poll::Ready(true) {
                 let mut lines = Vec::new();
-                link.outbox.take(&mut lines);
+                open.outbox.take(&mut lines);
                 for line in str::from_utf8(&lines).unwrap_or_default().lines() {
-                    link.received.extend(parse::<Message>(line));
+                    open.received.extend(parse::<Message>(line));
                 }
                 continue;
             }

@@ -16,14 +16,14 @@ use std::thread;
 use std::time::Duration;
 
 use self::lines::Lines;
-use self::reader::{Connection, Reader};
+use self::reader::{Pipes, Reader};
 use self::streams::Widening;
 use self::writer::{Output, Writer};
 use crate::app::signals;
 use crate::base::stderr;
 use crate::base::sync::{BoxFuture, race, spawn};
 use crate::dispatch::{Channel, Failure, Reply};
-use crate::transport::hand_over::Relay;
+use crate::transport::hand_over::HandOver;
 use crate::transport::wind_down::Transport;
 use crate::{Server, SetupError};
 
@@ -88,34 +88,34 @@ async fn serve(
     let (handle, outbox) = (core.handle.clone(), writer.outbox.clone());
     serving.spawn(Box::pin(channel.session.clone().forward_changes(handle, outbox)));
     let is_stopped = AtomicBool::new(false);
-    let connection = Arc::new(Connection { channel, writer, relay: Relay::new(), is_stopped });
-    let _stop = Stop(&connection);
+    let pipes = Arc::new(Pipes { channel, writer, hand_over: HandOver::new(), is_stopped });
+    let _stop = Stop(&pipes);
 
-    let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), connection.clone());
-    (connection.start_reading(reader))
+    let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), pipes.clone());
+    (pipes.start_reading(reader))
         .and_then(|()| spawn(thread, Box::new(move || shared.writer.run())))
         .map_err(|error| SetupError(format!("cannot start a thread: {error}")))?;
 
     // A host kills soon after it signals, and once the output has broken replies are no use.
     let mut hurry: BoxFuture<()> = Box::pin({
-        let connection = connection.clone();
-        async move { race(signal, connection.writer.done()).await }
+        let pipes = pipes.clone();
+        async move { race(signal, pipes.writer.done()).await }
     });
     let hurried = async {
         hurry.as_mut().await;
         true
     };
     let input_ended = async {
-        connection.channel.session.closing().await;
+        pipes.channel.session.closing().await;
         false
     };
     if race(hurried, input_ended).await {
         hurry = Box::pin(async {});
     }
-    serving.wind_down(&*connection, core.limits.shutdown_time, hurry).await
+    serving.wind_down(&*pipes, core.limits.shutdown_time, hurry).await
 }
 
-impl Transport for Connection {
+impl Transport for Pipes {
     fn stop_reading(&self) {
         self.is_stopped.store(true, Ordering::Release);
         self.channel.session.close();
@@ -149,13 +149,13 @@ impl Transport for Connection {
 }
 
 /// Releases the threads and the requests, even if serving is dropped midway.
-struct Stop<'a>(&'a Connection);
+struct Stop<'a>(&'a Pipes);
 
 impl Drop for Stop<'_> {
     fn drop(&mut self) {
         self.0.stop_reading();
         self.0.channel.session.cancel_all();
-        self.0.relay.stop();
+        self.0.hand_over.stop();
         self.0.writer.outbox.close();
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::lines::{Line, Lines};
 use super::writer::Writer;
 use crate::dispatch::{Channel, Decoded, Dispatched, Failure, Incoming, Reply, Running, Salvage};
-use crate::transport::hand_over::Relay;
+use crate::transport::hand_over::HandOver;
 use crate::transport::in_place;
 
 /// Replies are written once this much is queued, even if more input is waiting.
@@ -25,10 +25,10 @@ const LONGEST_DECODED_IN_PASSING: usize = 512 << 10;
 const WARNINGS: u32 = 20;
 
 /// What the threads of one connection share.
-pub(super) struct Connection {
+pub(super) struct Pipes {
     pub(super) channel: Arc<Channel>,
     pub(super) writer: Writer,
-    pub(super) relay: Arc<Relay<Box<Reader>>>,
+    pub(super) hand_over: Arc<HandOver<Box<Reader>>>,
     /// Set once the server is winding down. The thread may be waiting for input, and cannot be woken.
     pub(super) is_stopped: AtomicBool,
 }
@@ -59,11 +59,11 @@ impl Reader {
     }
 }
 
-impl Connection {
+impl Pipes {
     /// Starts a reading thread, and another whenever that one is held up.
     pub(super) fn start_reading(self: &Arc<Self>, first: Box<Reader>) -> io::Result<()> {
-        let connection = self.clone();
-        self.relay.start(first, move |reader| connection.read(reader), |it| it.hurried = true)
+        let pipes = self.clone();
+        self.hand_over.start(first, move |reader| pipes.read(reader), |it| it.hurried = true)
     }
 
     /// Serves lines until the input ends or, giving `None`, until another thread takes over.
@@ -109,7 +109,7 @@ impl Connection {
             let mut parsed = None;
             reader.unserved = Some(place);
             reader = self
-                .relay
+                .hand_over
                 .step(reader, turn, || parsed = Some(self.channel.parse_and_decode(line)))?;
             reader.unserved = None;
             parsed?
@@ -183,9 +183,9 @@ impl Connection {
     fn start(self: &Arc<Self>, reader: Box<Reader>, running: Running) -> Option<Box<Reader>> {
         let (turn, may_block) = (reader.turn, !reader.hurried);
         let mut finished = None;
-        let reader = self.relay.step(reader, turn, || {
-            let (connection, runtime) = (self.clone(), &self.channel.core.runtime);
-            let deliver = move |reply| connection.deliver(reply);
+        let reader = self.hand_over.step(reader, turn, || {
+            let (pipes, runtime) = (self.clone(), &self.channel.core.runtime);
+            let deliver = move |reply| pipes.deliver(reply);
             finished =
                 in_place::start(running, deliver, may_block, runtime).and_then(|(reply, _)| reply);
         });
@@ -214,7 +214,7 @@ impl Connection {
         if unsent < least {
             Some(reader)
         } else if unsent < BACKLOG {
-            self.relay.step(reader, turn, || self.writer.flush_or_delegate())
+            self.hand_over.step(reader, turn, || self.writer.flush_or_delegate())
         } else {
             self.writer.flush();
             Some(reader)

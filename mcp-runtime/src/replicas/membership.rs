@@ -26,13 +26,13 @@ const MOST_UNREAD_KIB: usize = 32 << 10;
 /// A message, with its room in the inbox.
 type Unread = (Vec<u8>, OwnedSemaphorePermit);
 
-pub(crate) struct Link {
+pub(crate) struct Membership {
     pub(crate) replicas: Arc<Replicas>,
     pub(crate) core: Arc<Core>,
     pub(crate) sessions: Box<dyn SessionTable>,
 }
 
-impl Link {
+impl Membership {
     /// Runs for as long as the server serves.
     pub(crate) async fn keep(self) {
         // Nothing may wait for a first attempt that will never finish.

@@ -30,13 +30,13 @@ impl fmt::Display for Path<'_> {
 
 /// Why a value was refused. It displays one problem a line.
 #[derive(Debug, Default)]
-pub(crate) struct Refusal {
+pub(crate) struct Problems {
     /// The path and the text of the first problems.
     listed: Vec<(String, String)>,
     count: usize,
 }
 
-impl Refusal {
+impl Problems {
     pub(super) fn of(text: String) -> Self {
         Self { listed: vec![(String::new(), text)], count: 1 }
     }
@@ -68,7 +68,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, (path, text)) in self.listed.iter().enumerate() {
             if index > 0 {
