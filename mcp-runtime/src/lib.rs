@@ -73,16 +73,13 @@ pub use crate::app::server::Server;
 pub use crate::app::testing;
 pub use crate::base::limits::Limits;
 pub use crate::model::access::Caller;
-pub use crate::model::context::{
-    Amount, Answer, Capability, Client, Context, Inject, Level, Question, Root,
-};
+pub use crate::model::context::{Amount, Answer, Context, Inject, Level, Question, Root};
 pub use crate::model::handle::Handle;
 pub use crate::model::item::{Cache, Group, Handlers, Icon, Prompt, Resource, Theme, Tool};
 pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit};
-pub use crate::protocol::content::{
-    Content, Contents, Link, Message, PromptOutput, ResourceOutput, Role, Structured, ToolOutput,
-    ToolResult,
-};
+pub use crate::model::output::{PromptOutput, ResourceOutput, Structured, ToolOutput};
+pub use crate::protocol::client::{Capability, Client};
+pub use crate::protocol::content::{Content, Contents, Link, Message, Role, ToolResult};
 pub use crate::protocol::error::{Error, Explain, INTERNAL, Result, SetupError};
 pub use crate::protocol::revision::Revision;
 pub use crate::schema::arguments::{Arg, Argument, Arguments, Collection, Numeric, Textual};
@@ -90,7 +87,7 @@ pub use crate::schema::quoted::Quoted;
 #[cfg(feature = "auth")]
 pub use crate::transport::auth;
 #[cfg(feature = "http")]
-pub use crate::transport::http::{Bind, Http, HttpService};
+pub use crate::transport::http::{Bind, Http, HttpBody, HttpService};
 
 /// What most servers need: `use mcp_runtime::prelude::*;`.
 pub mod prelude {

@@ -15,10 +15,10 @@ macro_rules! opaque {
     )*};
 }
 
-#[cfg(feature = "http")]
-use crate::HttpService;
 use crate::testing::TestClient;
 use crate::{Call, Context, Group, Handle, Prompt, Question, RateLimit, Resource, Server, Tool};
+#[cfg(feature = "http")]
+use crate::{HttpBody, HttpService};
 
 opaque! {
     Call = |call| call.name();
@@ -29,6 +29,8 @@ opaque! {
     Context;
     Group;
     Handle;
+    #[cfg(feature = "http")]
+    HttpBody;
     #[cfg(feature = "http")]
     HttpService;
     Question<T>;

@@ -1,11 +1,14 @@
 //! What a program calls: the builder, `run`, the command line, the test client and the macros' support.
 
 #[cfg(feature = "cli")]
-pub(crate) mod cli;
-pub(crate) mod debug;
+mod cli;
+mod debug;
+#[cfg(feature = "http")]
+mod http;
 #[doc(hidden)]
 pub mod private;
-pub(crate) mod run;
+mod run;
 pub(crate) mod server;
-pub(crate) mod signals;
+mod signals;
+mod stdio;
 pub mod testing;

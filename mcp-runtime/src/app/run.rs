@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use crate::transport::in_process::connection::{Connection, Profile};
 use crate::{Server, SetupError};
 
 impl Server {
@@ -46,7 +47,17 @@ impl Server {
         outcome
     }
 
-    pub(crate) fn runtime(&self) -> Result<tokio::runtime::Runtime, SetupError> {
+    /// Starts the server on a runtime of its own, for a client in this process.
+    pub(crate) fn connect(self, profile: Profile) -> Result<Connection, SetupError> {
+        self.check()?;
+        let runtime = self.runtime()?;
+        let inside = runtime.enter();
+        let serving = self.start()?;
+        drop(inside);
+        Ok(Connection::open(runtime, serving, profile))
+    }
+
+    fn runtime(&self) -> Result<tokio::runtime::Runtime, SetupError> {
         tokio::runtime::Builder::new_multi_thread()
             .enable_all()
             // A thread for every handler that may block, and tokio's usual number for other work.

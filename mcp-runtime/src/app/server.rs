@@ -1,19 +1,19 @@
 //! The server's settings, and the checks that it makes before serving.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::json::object;
 use crate::base::seal::Sealer;
-use crate::base::sync::BoxFuture;
+use crate::base::sync::{BoxFuture, Owner};
 use crate::base::watchdog::Watchdog;
+use crate::model::core::{Core, Identity};
 use crate::model::item::About;
 use crate::model::middleware::{Layer, Middleware};
 use crate::model::slots::Slots;
-use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::UnknownKeys;
-use crate::transport::wind_down::{Owner, Serving};
-use crate::{Cache, Handle, Handlers, Icon, Limits, Revision, SetupError};
+use crate::transport::wind_down::Serving;
+use crate::{Cache, Handle, Handlers, Icon, Limits, SetupError};
 
 /// An MCP server. [`server!`](crate::server!) makes one from marked functions.
 ///
@@ -41,6 +41,8 @@ pub struct Server {
     pub(crate) http: crate::Http,
     #[cfg(feature = "redis")]
     pub(crate) redis_url: Option<String>,
+    #[cfg(feature = "tasks")]
+    pub(crate) task_store: Option<Box<dyn crate::model::tasks::store::Store>>,
     unknown_keys: UnknownKeys,
     middleware: Vec<Arc<Layer>>,
     timeout: Option<Duration>,
@@ -48,16 +50,6 @@ pub struct Server {
     has_lent_handle: bool,
     background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
     mistakes: Vec<String>,
-}
-
-#[derive(Default)]
-pub(crate) struct Identity {
-    pub(crate) name: String,
-    pub(crate) version: String,
-    pub(crate) title: Option<String>,
-    pub(crate) description: Option<String>,
-    website: Option<String>,
-    icons: Vec<Icon>,
 }
 
 impl Server {
@@ -77,6 +69,8 @@ impl Server {
             http: crate::Http::new(),
             #[cfg(feature = "redis")]
             redis_url: None,
+            #[cfg(feature = "tasks")]
+            task_store: None,
             unknown_keys: UnknownKeys::Refuse,
             middleware: Vec::new(),
             timeout: None,
@@ -236,7 +230,7 @@ impl Server {
             handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
             stream_slots: Slots::new(self.limits.streams, "streams"),
             #[cfg(feature = "tasks")]
-            tasks: crate::model::tasks::Tasks::new(&self),
+            tasks: crate::model::tasks::Tasks::new(&self.limits, self.task_store),
             identity: self.identity,
             instructions: self.instructions,
             page_size: self.page_size,
@@ -256,61 +250,5 @@ impl Server {
             serving.spawn(task(serving.core.handle.clone()));
         }
         Ok(serving)
-    }
-}
-
-impl Identity {
-    pub(crate) fn describe(&self, revision: Revision) -> Object {
-        revision
-            .object()
-            .set("name", &self.name)
-            .set("version", &self.version)
-            .set_if(Feature::Titles, "title", &self.title)
-            .set_if(Feature::Icons, "description", &self.description)
-            .set_if(Feature::Icons, "websiteUrl", &self.website)
-            .set_if(Feature::Icons, "icons", Some(&self.icons).filter(|icons| !icons.is_empty()))
-    }
-}
-
-/// A server that is serving: what every request on every transport shares.
-pub(crate) struct Core {
-    pub(crate) identity: Identity,
-    /// The server's name and version, as JSON.
-    pub(crate) signature: String,
-    pub(crate) instructions: Option<String>,
-    pub(crate) page_size: usize,
-    pub(crate) cache: Cache,
-    pub(crate) limits: Limits,
-    pub(crate) unknown_keys: UnknownKeys,
-    pub(crate) middleware: Vec<Weak<Layer>>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) handle: Handle,
-    /// Whether any of the author's code has the means to add an item or announce a change.
-    pub(crate) can_change: bool,
-    /// For what a handler's own threads need to have done later.
-    pub(crate) runtime: tokio::runtime::Handle,
-    watchdog: Watchdog,
-    pub(crate) sealer: Sealer,
-    pub(crate) handler_slots: Slots,
-    pub(crate) stream_slots: Slots,
-    #[cfg(feature = "tasks")]
-    pub(crate) tasks: Arc<crate::model::tasks::Tasks>,
-}
-
-impl Core {
-    /// Waits until no handler is running. A plain one goes on after its request is cancelled, and
-    /// may be halfway through a write.
-    pub(crate) async fn handlers_finished(&self) {
-        let all = u32::try_from(self.limits.requests_in_flight).expect("its range is checked");
-        drop(self.handler_slots.acquire_many(all).await);
-    }
-
-    /// Says that async code of the author's is about to run.
-    pub(crate) fn rouse_watchdog(&self) {
-        self.watchdog.rouse(&self.runtime, &self.handler_slots, self.limits.requests_in_flight);
-    }
-
-    pub(crate) fn has_running_handlers(&self) -> bool {
-        self.handler_slots.available_permits() < self.limits.requests_in_flight
     }
 }

@@ -66,3 +66,13 @@ async fn run_erased(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Bo
         },
     }
 }
+
+/// Something of the author's that may own state: an item, a middleware or a background task.
+pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
+
+/// Drops something that may own state, away from async code if this is any.
+pub(crate) fn drop_soon(owner: impl Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn_blocking(Box::new(move || drop(owner)) as Box<dyn FnOnce() + Send>);
+    }
+}

@@ -3,18 +3,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::invocation::{Subject, not_found, wrong_kind};
-use super::reply::{Body, Failure, FailureKind, Outcome};
+use super::Dispatched;
+use super::reply::{Body, Outcome};
 use super::running::Job;
-use super::{Channel, Dispatched, Incoming, Request};
 use crate::base::uri;
 use crate::model::catalog::Shelf;
-use crate::model::item::{Ready, ReadyResource, ReadyTool};
+use crate::model::channel::{Channel, Decoded, Request};
+use crate::model::invocation::{Subject, not_found, wrong_kind};
+use crate::model::item::{Ready, ReadyResource};
+use crate::protocol::envelope::Incoming;
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult};
-
-/// A tool that the caller may use, and its arguments.
-pub(crate) type Decoded = (Arc<ReadyTool>, Arguments);
 
 impl Channel {
     /// Parses a message, and in the same pass decodes the arguments of a call that is allowed. That

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::Dispatched;
 use super::calls::find;
-use super::invocation::{Completing, Subject, wrong_kind};
-use super::reply::{Body, Failure};
+use super::reply::Body;
 use super::running::Job;
-use super::{Dispatched, Request};
 use crate::base::json::object;
 use crate::base::uri;
+use crate::model::channel::Request;
+use crate::model::invocation::{Completing, Subject, wrong_kind};
 use crate::model::item::Ready;
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::Failure;
 use crate::{Context, Output, Revision};
 
 /// The most values that the protocol allows in one reply.

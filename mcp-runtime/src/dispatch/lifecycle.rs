@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reply::{Body, Failure};
-use super::{Dispatched, Request};
-use crate::app::server::Core;
+use super::Dispatched;
+use super::reply::Body;
 use crate::base::json::object;
+use crate::model::channel::Request;
+use crate::model::core::Core;
+use crate::protocol::failure::Failure;
 use crate::protocol::revision::{Feature, Object};
 use crate::{Client, Level, Revision};
 
@@ -47,8 +49,7 @@ pub(super) fn set_log_level(request: Request<'_>) -> Result<Dispatched, Failure>
         level: Level,
     }
     let SetLevel { level } = request.params.parse()?;
-    #[cfg(feature = "redis")]
-    if let Some(shared) = request.share(|| crate::replicas::Edit::LogLevel(level)) {
+    if let Some(shared) = request.share(crate::model::sharing::Edit::LogLevel(level)) {
         return shared;
     }
     request.channel.session.set_log_level(level);

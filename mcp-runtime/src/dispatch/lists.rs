@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::envelope::parse;
-use super::invocation::{Subject, wrong_kind};
-use super::reply::{Body, Failure, Outcome};
+use super::Dispatched;
+use super::reply::{Body, Outcome};
 use super::running::Job;
-use super::{Dispatched, Request};
-use crate::app::server::Core;
 use crate::model::catalog::{Catalog, Listing, Shelf};
+use crate::model::channel::Request;
+use crate::model::core::Core;
+use crate::model::invocation::{Subject, wrong_kind};
 use crate::model::item::Ready;
+use crate::protocol::envelope::parse;
+use crate::protocol::failure::Failure;
 use crate::{Cache, Context, Output};
 
 pub(super) fn tools(request: Request<'_>) -> Result<Dispatched, Failure> {

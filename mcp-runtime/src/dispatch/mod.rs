@@ -1,15 +1,13 @@
-//! From a message to its reply. Every transport calls this, and it does no I/O.
+//! From a message to its reply. Every transport calls this, and none of it waits: what takes
+//! time is given back as a future.
 
 mod calls;
 mod completion;
-mod envelope;
-mod invocation;
 mod lifecycle;
 mod lists;
 mod reply;
 mod rounds;
 mod running;
-mod salvage;
 mod subscriptions;
 #[cfg(feature = "tasks")]
 mod tasks;
@@ -22,56 +20,26 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
-pub(crate) use self::calls::Decoded;
-pub(crate) use self::envelope::{Envelope, Incoming, Params, meta_keys};
-pub(crate) use self::invocation::{Invocation, Subject};
+pub(crate) use self::reply::Reply;
 use self::reply::{Addressee, Body};
-pub(crate) use self::reply::{Failure, FailureKind, Reply};
 pub(crate) use self::running::Running;
-pub(crate) use self::salvage::Salvage;
-use crate::app::server::Core;
-use crate::model::outbox::Outbox;
-use crate::model::session::Session;
+use crate::Revision;
+use crate::model::channel::{Channel, Decoded, Request};
+use crate::model::core::Core;
+use crate::model::sharing::{Edit, Relaying, SessionNews};
+use crate::protocol::envelope::{self, Envelope, Incoming, Params, meta_keys};
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::{Failure, FailureKind, missing_meta};
 use crate::protocol::revision::Feature;
-#[cfg(feature = "redis")]
-use crate::replicas::{Edit, Notice, Onward, Replicas};
-use crate::{Caller, Client, Level, Revision};
-
-/// Where messages come from, and where their notifications and questions go.
-pub(crate) struct Channel {
-    pub(crate) core: Arc<Core>,
-    pub(crate) session: Arc<Session>,
-    /// `None` if the client can receive nothing but the reply.
-    pub(crate) outbox: Option<Arc<Outbox>>,
-    /// `None` if anonymous.
-    pub(crate) caller: Option<Arc<Caller>>,
-    /// Where the connection comes from, if the server accepted it itself.
-    pub(crate) peer: Option<std::net::IpAddr>,
-    /// The largest message that the client is sent, in bytes.
-    pub(crate) reply_size: usize,
-    #[cfg(feature = "http")]
-    pub(crate) request: Option<http::request::Parts>,
-}
+use crate::protocol::salvage::Salvage;
 
 pub(crate) enum Dispatched {
     /// A notification or a response, which gets no reply.
     Nothing,
+    /// One of those that is for another replica, and is on its way there.
+    Relaying(Relaying),
     Reply(Reply),
     Running(Running),
-}
-
-/// A request whose revision is settled.
-pub(crate) struct Request<'a> {
-    pub(crate) channel: &'a Arc<Channel>,
-    /// JSON text.
-    pub(crate) id: &'a str,
-    pub(crate) params: Params<'a>,
-    decoded: Option<Decoded>,
-    pub(crate) revision: Revision,
-    /// The client, unless the request itself describes it.
-    pub(crate) handshake: Option<Arc<Client>>,
-    pub(crate) log_level: Option<Level>,
 }
 
 type Method = fn(Request<'_>) -> Result<Dispatched, Failure>;
@@ -106,32 +74,6 @@ fn method(name: &str) -> Option<(Method, Option<Feature>)> {
 }
 
 impl Channel {
-    pub(crate) fn new(core: Arc<Core>, session: Arc<Session>, outbox: Option<Arc<Outbox>>) -> Self {
-        Self {
-            reply_size: core.limits.reply_size.unwrap_or(usize::MAX),
-            core,
-            session,
-            outbox,
-            caller: None,
-            peer: None,
-            #[cfg(feature = "http")]
-            request: None,
-        }
-    }
-
-    /// A channel to the user who started the process.
-    pub(crate) fn local(core: Arc<Core>, outbox: Arc<Outbox>) -> Self {
-        Self {
-            caller: Some(Arc::new(Caller::local())),
-            reply_size: core.limits.reply_size.unwrap_or(crate::base::limits::STDIO_REPLY_SIZE),
-            ..Self::new(core, Arc::default(), Some(outbox))
-        }
-    }
-
-    pub(crate) fn caller(&self) -> Option<&Caller> {
-        self.caller.as_deref()
-    }
-
     /// Writes a reply as one line that this client can take.
     pub(crate) fn write(&self, reply: &Reply, out: &mut Vec<u8>) {
         reply.write_line(&self.core, self.reply_size, out);
@@ -149,12 +91,10 @@ impl Channel {
                 })
             }
             (Some("notifications/cancelled"), None) => {
-                self.cancel(&envelope.params);
-                Dispatched::Nothing
+                self.cancel(&envelope.params).map_or(Dispatched::Nothing, Dispatched::Relaying)
             }
             (None, Some(id)) => {
-                self.deliver(id, &envelope);
-                Dispatched::Nothing
+                self.deliver(id, &envelope).map_or(Dispatched::Nothing, Dispatched::Relaying)
             }
             (_, None) => Dispatched::Nothing,
         }
@@ -173,7 +113,7 @@ impl Channel {
         if messages.is_empty() {
             return Err(Failure::invalid_request("A batch needs at least one message."));
         }
-        let (mut replies, mut running) = (Vec::new(), Vec::new());
+        let (mut replies, mut running, mut relaying) = (Vec::new(), Vec::new(), Vec::new());
         for message in messages {
             let refuse = |failure| match Salvage::id_in(message.as_bytes()) {
                 Some(id) => Dispatched::Reply(Reply::failure(Some(id), failure)),
@@ -194,6 +134,7 @@ impl Channel {
                 Err(failure) => refuse(failure),
             } {
                 Dispatched::Nothing => {}
+                Dispatched::Relaying(message) => relaying.push(message),
                 Dispatched::Reply(reply) => replies.push(reply),
                 Dispatched::Running(request) => running.push(request),
             }
@@ -204,17 +145,24 @@ impl Channel {
         if !lacking.is_empty() {
             return Err(Failure::insufficient_scope(&Vec::from_iter(lacking)));
         }
-        Ok(match (running.is_empty(), replies.is_empty()) {
-            (true, true) => Dispatched::Nothing,
-            (true, false) => Dispatched::Reply(Reply::Batch(replies)),
-            (false, _) => Dispatched::Running(Running::batch(async move {
-                let mut running = JoinSet::from_iter(running);
-                while let Some(finished) = running.join_next().await {
-                    replies.extend(finished.ok().flatten());
-                }
-                (!replies.is_empty()).then_some(Reply::Batch(replies))
-            })),
-        })
+        let relaying = async {
+            for message in relaying {
+                message.await?;
+            }
+            Ok(())
+        };
+        if running.is_empty() && replies.is_empty() {
+            return Ok(Dispatched::Relaying(Box::pin(relaying)));
+        }
+        Ok(Dispatched::Running(Running::batch(async move {
+            let mut running = JoinSet::from_iter(running);
+            // The requests keep their replies, whatever becomes of the other messages.
+            let _: Result<(), Failure> = relaying.await;
+            while let Some(finished) = running.join_next().await {
+                replies.extend(finished.ok().flatten());
+            }
+            (!replies.is_empty()).then_some(Reply::Batch(replies))
+        })))
     }
 
     fn request(
@@ -264,23 +212,23 @@ impl Channel {
         )
     }
 
-    fn cancel(&self, params: &Params<'_>) {
+    fn cancel(&self, params: &Params<'_>) -> Option<Relaying> {
         #[derive(Deserialize)]
         struct Cancelled<'a> {
             #[serde(rename = "requestId", borrow)]
             id: &'a RawValue,
         }
-        let Ok(Cancelled { id }) = params.parse() else { return };
-        if !self.session.cancel(id.get()) {
-            tracing::debug!("a cancellation names no request that is running here");
-            #[cfg(feature = "redis")]
-            Onward::leave(self, |session| Notice::Cancelled { session, request: id.get().into() });
+        let Cancelled { id } = params.parse().ok()?;
+        if self.session.cancel(id.get()) {
+            return None;
         }
+        tracing::debug!("a cancellation names no request that is running here");
+        self.tell_replicas(SessionNews::Cancelled(id.get().into()))
     }
 
     /// Hands a response to the question that waits for it.
-    fn deliver(&self, id: &str, envelope: &Envelope<'_>) {
-        let Ok(question) = serde_json::from_str::<String>(id) else { return };
+    fn deliver(&self, id: &str, envelope: &Envelope<'_>) -> Option<Relaying> {
+        let question = serde_json::from_str::<String>(id).ok()?;
         let refusal = || {
             let error =
                 envelope.error.and_then(|json| json.parse::<Value>().ok()).unwrap_or_default();
@@ -288,25 +236,12 @@ impl Channel {
         };
         let response = envelope.result.map(Into::into).ok_or_else(refusal);
         if let Some(waiting) = self.session.take_question(&question) {
-            return drop(waiting.send(response));
+            let _ = waiting.send(response);
+            return None;
         }
         tracing::debug!("a response answers no question that is waiting here");
-        #[cfg(feature = "redis")]
-        Onward::leave(self, |session| Notice::answered(session, question, response));
+        self.tell_replicas(SessionNews::Answered(question, response))
     }
-
-    /// The replicas that share this channel's session, and their name for it.
-    #[cfg(feature = "redis")]
-    pub(crate) fn sharing(&self) -> Option<(Arc<Replicas>, u128)> {
-        Some((self.core.handle.replicas()?.clone(), *self.session.shared_id.get()?))
-    }
-}
-
-pub(crate) fn missing_meta(key: &str) -> Failure {
-    let message = format!(
-        "The request's `_meta` needs `{key}`. A client from before 2026-07-28 sends `initialize` first instead."
-    );
-    Failure::new(FailureKind::InvalidMeta, message)
 }
 
 impl Request<'_> {
@@ -319,15 +254,10 @@ impl Request<'_> {
     }
 
     /// Has every replica make an edit, if the session is shared.
-    #[cfg(feature = "redis")]
-    fn share(&self, edit: impl FnOnce() -> Edit) -> Option<Result<Dispatched, Failure>> {
-        let ((replicas, session), edit) = (self.channel.sharing()?, edit());
+    fn share(&self, edit: Edit) -> Option<Result<Dispatched, Failure>> {
+        let editing = self.channel.tell_replicas(SessionNews::Edited(edit))?;
         let job = running::Job { context: crate::Context::new(self, None), subject: None };
-        Some(
-            job.start(
-                |_, _| async move { replicas.edit(session, edit).await.map(|()| Body::Empty) },
-            ),
-        )
+        Some(job.start(|_, _| async move { editing.await.map(|()| Body::Empty) }))
     }
 
     fn name(&self) -> Result<&str, Failure> {

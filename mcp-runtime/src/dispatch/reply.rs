@@ -3,16 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::meta_keys;
 use super::running::InFlight;
-use crate::app::server::Core;
-use crate::base::json::object;
 use crate::base::seal;
 use crate::base::wire::{self, close, key, list_member, member, raw_member};
 use crate::model::catalog::Listing;
+use crate::model::core::Core;
 use crate::model::item::Ready;
+use crate::protocol::envelope::meta_keys;
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::{Feature, Object};
 use crate::{Cache, Contents, Message, Revision, ToolResult};
 
@@ -46,115 +44,6 @@ pub(crate) enum Body {
         record: Arc<crate::model::tasks::Record>,
         is_new: bool,
     },
-}
-
-/// A JSON-RPC error.
-#[derive(Debug, Clone)]
-pub(crate) struct Failure {
-    pub(crate) kind: FailureKind,
-    pub(crate) message: String,
-    pub(crate) data: Option<Box<Value>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FailureKind {
-    Unparsable,
-    InvalidRequest,
-    UnknownMethod,
-    InvalidParams,
-    /// The per-request metadata is missing or malformed.
-    InvalidMeta,
-    ResourceNotFound(Revision),
-    Internal,
-    /// A limit on concurrent work is reached, or the server is stopping.
-    Unavailable,
-    /// The data has `requiredScopes`.
-    InsufficientScope,
-    MissingCapability,
-    UnsupportedVersion,
-    #[cfg(feature = "http")]
-    HeaderMismatch,
-}
-
-impl Failure {
-    pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), data: None }
-    }
-
-    pub(crate) fn with_data(self, data: Value) -> Self {
-        Self { data: Some(Box::new(data)), ..self }
-    }
-
-    pub(crate) fn unparsable(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::Unparsable, message)
-    }
-
-    pub(crate) fn invalid_request(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::InvalidRequest, message)
-    }
-
-    pub(crate) fn invalid_params(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::InvalidParams, message)
-    }
-
-    pub(crate) fn too_large(limit: usize) -> Self {
-        Self::invalid_request(format!(
-            "The message is larger than the server's limit of {limit} bytes (`Limits::message_size`)."
-        ))
-    }
-
-    /// Not `Unavailable`, whose status would invite a retry of work that is partly done.
-    pub(crate) fn stopping() -> Self {
-        let message = "The server is stopping, and the request did not finish in time \
-                       (`Limits::shutdown_time`). It may have been partly done.";
-        Self::new(FailureKind::Internal, message)
-    }
-
-    pub(crate) fn insufficient_scope(scopes: &[impl AsRef<str>]) -> Self {
-        let scopes: Vec<_> = scopes.iter().map(AsRef::as_ref).collect();
-        let message = format!("This needs credentials with these scopes: {}.", scopes.join(", "));
-        Self::new(FailureKind::InsufficientScope, message)
-            .with_data(object! {"requiredScopes": scopes})
-    }
-
-    /// All the scopes that the request needs, if it failed for lack of some.
-    pub(crate) fn required_scopes(&self) -> Option<impl Iterator<Item = &str>> {
-        Some(self.data.as_ref()?["requiredScopes"].as_array()?.iter().filter_map(Value::as_str))
-    }
-
-    pub(crate) fn unsupported_version(requested: &str) -> Self {
-        let requested = crate::protocol::error::excerpt(requested);
-        Self::new(
-            FailureKind::UnsupportedVersion,
-            format!("Unsupported protocol version `{requested}`."),
-        )
-        .with_data(object! {"supported": Revision::ALL, "requested": requested})
-    }
-
-    pub(crate) fn code(&self) -> i32 {
-        match self.kind {
-            FailureKind::Unparsable => -32700,
-            FailureKind::InvalidRequest | FailureKind::InsufficientScope => -32600,
-            FailureKind::UnknownMethod => -32601,
-            FailureKind::InvalidParams | FailureKind::InvalidMeta => -32602,
-            FailureKind::ResourceNotFound(revision) => revision.resource_not_found_code(),
-            FailureKind::Internal | FailureKind::Unavailable => -32603,
-            #[cfg(feature = "http")]
-            FailureKind::HeaderMismatch => -32020,
-            FailureKind::MissingCapability => -32021,
-            FailureKind::UnsupportedVersion => -32022,
-        }
-    }
-
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
-        out.push(b'{');
-        member(out, "code", &self.code());
-        member(out, "message", &self.message);
-        if let Some(data) = &self.data {
-            member(out, "data", data);
-        }
-        close(out, b'}');
-    }
 }
 
 pub(crate) enum Reply {

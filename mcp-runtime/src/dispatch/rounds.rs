@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
-use super::envelope::{Params, parse};
-use super::invocation::Subject;
-use super::reply::{Body, Failure, Outcome};
+use super::reply::{Body, Outcome};
 use crate::base::json;
 use crate::base::json::Cursor;
 use crate::base::seal::{KEYS_VARIABLE, Unopened};
 use crate::model::context::Rounds;
+use crate::model::invocation::Subject;
+use crate::protocol::envelope::{Params, parse};
+use crate::protocol::failure::Failure;
 use crate::protocol::revision::Feature;
 use crate::{Caller, Context};
 

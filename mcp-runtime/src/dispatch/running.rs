@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::task::{self, Poll, ready};
 
 use super::Dispatched;
-use super::invocation::Subject;
-use super::reply::{Addressee, Body, Failure, FailureKind, Outcome, Reply};
-use crate::app::server::Core;
+use super::reply::{Addressee, Body, Outcome, Reply};
 use crate::base::sync::BoxFuture;
-use crate::model::slots::{self, Slots};
+use crate::model::core::Core;
+use crate::model::invocation::Subject;
+use crate::model::slots::{Slot, Slots};
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::{Context, ToolResult};
 
 /// A request at work. It ends with `None` if it was cancelled, and dropping it cancels it.
@@ -73,9 +74,6 @@ impl Drop for InFlight {
     }
 }
 
-/// A share of a limit on concurrent work, which is given back when the last holder is dropped.
-pub(super) type Slot = Arc<slots::Slot>;
-
 /// A request that takes work.
 pub(super) struct Job {
     pub(super) context: Context,
@@ -87,7 +85,7 @@ impl Job {
     /// Starts `work`, if fewer than the limit are running.
     pub(super) fn start<F: Future<Output = Outcome> + Send + 'static>(
         self,
-        work: impl FnOnce(Context, Slot) -> F,
+        work: impl FnOnce(Context, Arc<Slot>) -> F,
     ) -> Result<Dispatched, Failure> {
         self.start_in(|core| &core.handler_slots, work)
     }
@@ -95,7 +93,7 @@ impl Job {
     pub(super) fn start_in<F: Future<Output = Outcome> + Send + 'static>(
         self,
         slots: impl FnOnce(&Core) -> &Slots,
-        work: impl FnOnce(Context, Slot) -> F,
+        work: impl FnOnce(Context, Arc<Slot>) -> F,
     ) -> Result<Dispatched, Failure> {
         let Self { context, subject } = self;
         let channel = context.channel();
@@ -116,7 +114,7 @@ struct Driven {
     in_flight: Option<InFlight>,
     subject: Option<Subject>,
     work: Option<BoxFuture<Outcome>>,
-    _slot: Slot,
+    _slot: Arc<Slot>,
 }
 
 impl Future for Driven {

@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::reply::{Body, Failure};
+use super::reply::Body;
 use super::running::Job;
-use super::{Dispatched, Request, check_uri_length, meta_keys};
+use super::{Dispatched, check_uri_length};
 use crate::Context;
 use crate::base::sync::race;
 use crate::base::wire;
 use crate::model::changes::{Change, Subscriber};
-#[cfg(feature = "redis")]
-use crate::replicas::Edit;
+use crate::model::channel::Request;
+use crate::model::sharing::Edit;
+use crate::protocol::envelope::meta_keys;
+use crate::protocol::failure::Failure;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,7 +47,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
     #[cfg(feature = "tasks")]
     if let Some(ids) = &filter.task_ids {
         super::tasks::require(&request)?;
-        crate::model::tasks::Watch::check(request.channel, ids)?;
+        super::tasks::Watch::check(request.channel, ids)?;
     }
     let no_stream = || {
         Failure::invalid_request(
@@ -71,12 +73,11 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
     job.start_in(
         |core| &core.stream_slots,
         |context, _| async move {
-            #[cfg(feature = "redis")]
-            if let Some(replicas) = context.server().replicas() {
-                replicas.connection().await?;
+            if let Some(replicas) = context.server().sharing() {
+                replicas.reach().await?;
             }
             #[cfg(feature = "tasks")]
-            let tasks = crate::model::tasks::Watch::start(
+            let tasks = super::tasks::Watch::start(
                 &context,
                 filter.task_ids.as_mut().unwrap_or(&mut Vec::new()),
             )
@@ -107,9 +108,8 @@ pub(super) fn subscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
     let subscriber = request.channel.session.subscriber(&request.core().handle);
     let uri = request.uri()?;
     check(&request, uri)?;
-    #[cfg(feature = "redis")]
     if subscriber.check_room(uri).is_ok()
-        && let Some(shared) = request.share(|| Edit::Subscribe(uri.into()))
+        && let Some(shared) = request.share(Edit::Subscribe(uri.into()))
     {
         return shared;
     }
@@ -131,8 +131,7 @@ fn watch(request: &Request<'_>, subscriber: &Subscriber, uri: &str) -> Result<()
 
 pub(super) fn unsubscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
     let uri = request.uri()?;
-    #[cfg(feature = "redis")]
-    if let Some(shared) = request.share(|| Edit::Unsubscribe(uri.into())) {
+    if let Some(shared) = request.share(Edit::Unsubscribe(uri.into())) {
         return shared;
     }
     request.channel.session.subscriber(&request.core().handle).unwatch_resource(uri);

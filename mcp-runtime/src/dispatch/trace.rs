@@ -4,10 +4,12 @@ use serde::Deserialize;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use super::reply::{Body, Failure, Reply};
-use super::{Dispatched, Method, Request};
+use super::reply::{Body, Reply};
+use super::{Dispatched, Method};
 use crate::base::sync::BoxFuture;
+use crate::model::channel::Request;
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::Failure;
 
 /// Serves a request inside its span, if anybody is listening for one.
 pub(super) fn serve(

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use crate::dispatch::Failure;
+use crate::protocol::failure::Failure;
 use crate::{Context, Inject, Result};
 
 /// Who is calling, as their credentials prove. A handler takes it as `&Caller`.

@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
+use crate::base::sync::Owner;
 use crate::base::{json, uri};
 use crate::model::changes::Change;
 use crate::model::item::{About, Item, Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::protocol::revision::Object;
-use crate::transport::wind_down::Owner;
 use crate::{Caller, Group, Revision};
 
 #[derive(Default)]

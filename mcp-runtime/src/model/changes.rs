@@ -19,12 +19,8 @@ pub(crate) fn too_much_watched() -> String {
     format!("One subscriber may watch {WATCHED_BYTES} bytes of URIs. Unsubscribe from some.")
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(
-    feature = "redis",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Change {
     Tools,
     Prompts,
@@ -117,6 +113,10 @@ impl Subscriber {
     #[cfg(feature = "tasks")]
     pub(crate) fn take_note(&self) -> Option<Change> {
         lock(&self.interests).pending.shift_remove_index(0)
+    }
+
+    pub(crate) fn check_room(&self, uri: &str) -> Result<(), String> {
+        lock(&self.interests).room_for(uri).map(drop)
     }
 
     pub(crate) fn watch_resource(
@@ -220,10 +220,6 @@ impl Subscribers {
 
 #[cfg(feature = "redis")]
 impl Subscriber {
-    pub(crate) fn check_room(&self, uri: &str) -> Result<(), String> {
-        lock(&self.interests).room_for(uri).map(drop)
-    }
-
     /// Watches a resource that a shared session asked some replica for, which checked the request.
     pub(crate) fn watch_for_session(&self, uri: &str) {
         let mut interests = lock(&self.interests);

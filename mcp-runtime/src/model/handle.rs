@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::base::sync::{Owner, drop_soon};
 use crate::base::uri;
 use crate::model::access::Access;
 use crate::model::catalog::Catalog;
 use crate::model::changes::{Change, Subscribers};
 use crate::model::item::Ready;
-use crate::transport::wind_down::{Owner, drop_soon};
+use crate::model::sharing::Sharing;
 use crate::{Handlers, SetupError};
 
 /// Changes a server while it serves, and tells the clients that asked to hear of it.
@@ -24,8 +25,7 @@ pub struct Handle(Arc<Shared>);
 struct Shared {
     catalog: RwLock<Catalog>,
     subscribers: Subscribers,
-    #[cfg(feature = "redis")]
-    replicas: std::sync::OnceLock<Arc<crate::replicas::Replicas>>,
+    sharing: std::sync::OnceLock<Box<dyn Sharing>>,
 }
 
 impl Handle {
@@ -80,8 +80,7 @@ impl Handle {
     /// Tells the subscribers of every replica.
     pub(crate) fn announce(&self, change: &Change) {
         self.note(change);
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = self.replicas() {
+        if let Some(replicas) = self.sharing() {
             replicas.announce(change);
         }
     }
@@ -133,16 +132,16 @@ impl Handle {
     pub(crate) fn subscribers(&self) -> &Subscribers {
         &self.0.subscribers
     }
+
+    pub(crate) fn sharing(&self) -> Option<&dyn Sharing> {
+        self.0.sharing.get().map(Box::as_ref)
+    }
 }
 
 #[cfg(feature = "redis")]
 impl Handle {
-    pub(crate) fn replicas(&self) -> Option<&Arc<crate::replicas::Replicas>> {
-        self.0.replicas.get()
-    }
-
-    pub(crate) fn share_with(&self, replicas: crate::replicas::Replicas) {
-        let _ = self.0.replicas.set(Arc::new(replicas));
+    pub(crate) fn share_with(&self, replicas: impl Sharing + 'static) {
+        let _ = self.0.sharing.set(Box::new(replicas));
     }
 
     /// Tells this process's subscribers of everything that they watch and that `may_have_changed`.

@@ -3,12 +3,17 @@
 pub(crate) mod access;
 pub(crate) mod catalog;
 pub(crate) mod changes;
+pub(crate) mod channel;
 pub(crate) mod context;
+pub(crate) mod core;
 pub(crate) mod handle;
+pub(crate) mod invocation;
 pub(crate) mod item;
 pub(crate) mod middleware;
 pub(crate) mod outbox;
+pub(crate) mod output;
 pub(crate) mod session;
+pub(crate) mod sharing;
 pub(crate) mod slots;
 #[cfg(feature = "tasks")]
 pub(crate) mod tasks;

@@ -27,7 +27,6 @@ pub(crate) struct Session {
     /// Signalled when the session starts closing, and each time it falls idle after that.
     winding_down: Notify,
     /// How replicas name it, if they share it.
-    #[cfg(feature = "redis")]
     pub(crate) shared_id: OnceLock<u128>,
 }
 
@@ -110,8 +109,8 @@ impl Session {
 
     /// What it has asked for, as the edits that would make another replica agree.
     #[cfg(feature = "redis")]
-    pub(crate) fn edits(&self) -> Vec<crate::replicas::Edit> {
-        use crate::replicas::Edit;
+    pub(crate) fn edits(&self) -> Vec<super::sharing::Edit> {
+        use super::sharing::Edit;
         let uris = self.subscriber.get().map(|it| it.resources()).unwrap_or_default();
         uris.into_iter().map(Edit::Subscribe).chain(self.log_level().map(Edit::LogLevel)).collect()
     }

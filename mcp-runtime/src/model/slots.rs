@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Caller;
 use crate::base::sync::lock;
-use crate::dispatch::{Failure, FailureKind};
+use crate::protocol::failure::{Failure, FailureKind};
 
 /// How many slots each caller holds, by id.
 type Holdings = Arc<Mutex<HashMap<String, usize>>>;

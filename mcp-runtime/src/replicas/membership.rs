@@ -11,11 +11,12 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::notice::Message;
-use super::{LEASE, Notice, PATIENCE, Replicas, SessionTable, State};
-use crate::app::server::Core;
+use super::{LEASE, Notice, PATIENCE, RedisStore, Replicas, State};
 use crate::base::seal::{milliseconds, random_id};
 use crate::base::sync::{lock, race};
 use crate::model::changes::Change;
+use crate::model::core::Core;
+use crate::model::sharing::SessionTable;
 use crate::{Error, Result};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -28,6 +29,7 @@ type Unread = (Vec<u8>, OwnedSemaphorePermit);
 
 pub(crate) struct Membership {
     pub(crate) replicas: Arc<Replicas>,
+    pub(crate) tasks: RedisStore,
     pub(crate) core: Arc<Core>,
     pub(crate) sessions: Box<dyn SessionTable>,
 }
@@ -71,7 +73,7 @@ impl Membership {
         }
         self.renewal("joining").exec_async(&mut listener).await?;
         let serving = async {
-            self.core.tasks.restore(&mut connection).await?;
+            self.tasks.restore(&self.core.tasks, &mut connection).await?;
             replicas.reconcile_sessions(&mut connection, &*self.sessions).await?;
             let is_back = matches!(*replicas.state.borrow(), State::Down);
             let recovered = is_back.then(Instant::now);
@@ -144,7 +146,10 @@ impl Membership {
 
     async fn send_changes(&self) -> Result<Infallible> {
         loop {
-            self.replicas.flush().await.map_err(|_| "it did not take a change notification")?;
+            self.replicas
+                .send_changes()
+                .await
+                .map_err(|_| "it did not take a change notification")?;
             self.replicas.has_unsent.notified().await;
         }
     }

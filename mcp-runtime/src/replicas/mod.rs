@@ -2,12 +2,13 @@
 //!
 //! Each replica hears every [`Notice`], in one order, and keeps its own copy of what sessions have
 //! asked for, so a plain call never waits for Redis. `membership` keeps the connection and catches up
-//! after losing it. The tasks' store is `tasks::shared`.
+//! after losing it.
 
 mod address;
 mod membership;
 mod notice;
 mod sessions;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -24,13 +25,14 @@ use tokio::time::timeout;
 use self::address::Address;
 pub(crate) use self::membership::Membership;
 use self::notice::Message;
-pub(crate) use self::notice::{Edit, Notice, read_versioned};
-pub(crate) use self::sessions::{Onward, SessionTable};
+use self::notice::{Notice, read_versioned};
+pub(crate) use self::tasks::RedisStore;
+use crate::SetupError;
 use crate::base::seal::{self, KEYS_VARIABLE};
-use crate::base::sync::lock;
-use crate::dispatch::{Failure, FailureKind};
+use crate::base::sync::{BoxFuture, lock};
 use crate::model::changes::{Change, too_much_watched};
-use crate::{Server, SetupError};
+use crate::model::sharing::{Relaying, SessionNews, Sharing};
+use crate::protocol::failure::{Failure, FailureKind};
 
 /// How long Redis, or another replica, has to answer.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -43,24 +45,6 @@ const MOST_RELAYED: usize = 1 << 20;
 /// How many KiB a replica may have sent and had no receipt for. Redis drops a subscriber that is
 /// 32 MiB behind, or 8 MiB for long.
 const WINDOW_KIB: usize = 2048;
-
-impl Server {
-    /// Shares change notifications, sessions and tasks with the replicas that have the same name
-    /// and Redis. `url` is `redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]`, or `rediss://` for
-    /// TLS.
-    ///
-    /// It applies over HTTP, where the server then needs `MCP_SECRET_KEYS` to start. It does not
-    /// need Redis to be up: plain calls work without it.
-    ///
-    /// ```
-    /// # let server = mcp_runtime::Server::new("files", "1.0.0");
-    /// let server = server.redis("redis://cache.example.com");
-    /// ```
-    pub fn redis(mut self, url: impl Into<String>) -> Self {
-        self.redis_url = Some(url.into());
-        self
-    }
-}
 
 /// This replica's way to reach the others.
 pub(crate) struct Replicas {
@@ -97,8 +81,11 @@ struct Unsent {
 }
 
 impl Replicas {
-    pub(crate) fn new(server: &Server, most_sessions: usize) -> Result<Option<Self>, SetupError> {
-        let Some(url) = &server.redis_url else { return Ok(None) };
+    pub(crate) fn new(
+        url: &str,
+        name: &str,
+        most_sessions: usize,
+    ) -> Result<Arc<Self>, SetupError> {
         if std::env::var_os(KEYS_VARIABLE).is_none() {
             return Err(SetupError(format!(
                 "replicas that share a Redis must share a key too; give each the same \
@@ -106,10 +93,10 @@ impl Replicas {
             )));
         }
         let address = Address::parse(url)?;
-        let name = utf8_percent_encode(&server.identity.name, NON_ALPHANUMERIC);
+        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
         // Channels are common to all of a Redis's databases.
         let prefix = format!("mcp:{name}:{}:", address.database());
-        Ok(Some(Self {
+        Ok(Arc::new(Self {
             address,
             prefix,
             id: seal::random_id(),
@@ -126,7 +113,7 @@ impl Replicas {
     }
 
     /// Fails at once while Redis is down, but waits for the first attempt to reach it.
-    pub(crate) async fn connection(&self) -> Result<MultiplexedConnection, Failure> {
+    async fn connection(&self) -> Result<MultiplexedConnection, Failure> {
         let mut state = self.state.subscribe();
         match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
             Ok(State::Up { connection, .. }) => Ok(connection.clone()),
@@ -134,22 +121,16 @@ impl Replicas {
         }
     }
 
-    pub(crate) fn lease(&self) -> String {
+    fn lease(&self) -> String {
         lock(&self.lease).clone()
     }
 
-    /// Waits until Redis is down, and gives the error that says so.
-    pub(crate) async fn outage(&self) -> Failure {
-        let _ = self.state.subscribe().wait_for(|state| matches!(state, State::Down)).await;
-        unreachable()
-    }
-
     /// Whether other replicas may still be putting back what Redis lost.
-    pub(crate) fn is_recovering(&self) -> bool {
+    fn is_recovering(&self) -> bool {
         matches!(*self.state.borrow(), State::Up { recovered: Some(at), .. } if at.elapsed() < LEASE)
     }
 
-    pub(crate) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Failure> {
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Failure> {
         command.query_async(&mut self.connection().await?).await.map_err(|error| {
             tracing::warn!("a Redis command failed: {error}");
             unreachable()
@@ -157,7 +138,7 @@ impl Replicas {
     }
 
     /// Starts a call of a script, whose first argument is the prefix.
-    pub(crate) fn script(&self, source: &str) -> Cmd {
+    fn script(&self, source: &str) -> Cmd {
         let mut command = redis::cmd("EVAL");
         command.arg([include_str!("common.lua"), source].concat()).arg(0).arg(&self.prefix);
         command
@@ -180,11 +161,6 @@ impl Replicas {
         self.query(&Cmd::publish(channel, self.write(notice, None))).await
     }
 
-    /// An id for a question of this replica's, by which the others know where its answer goes.
-    pub(crate) fn question_id(&self) -> String {
-        format!("{}.{}", seal::random_id(), self.id)
-    }
-
     /// The other replica that asked a question, if the id is one that it could have made.
     fn asker<'a>(&self, question: &'a str) -> Option<&'a str> {
         let is_id = |part: &str| part.len() == self.id.len();
@@ -194,7 +170,7 @@ impl Replicas {
 
     /// Tells the replicas that it may concern, and waits until they have acted. True if one held
     /// what it is about.
-    pub(crate) async fn ask(self: &Arc<Self>, notice: Notice) -> Result<bool, Failure> {
+    async fn ask(self: &Arc<Self>, notice: Notice) -> Result<bool, Failure> {
         let channel = match &notice {
             Notice::Answered { question, .. } => match self.asker(question) {
                 Some(asker) => self.channel_of(asker),
@@ -245,19 +221,8 @@ impl Replicas {
         asking.await.map_err(|_| unreachable())?
     }
 
-    /// Queues a change for the other replicas.
-    pub(crate) fn announce(&self, change: &Change) {
-        let mut unsent = lock(&self.unsent);
-        if unsent.changes.len() < MOST_UNSENT {
-            unsent.changes.insert(change.clone());
-        } else if !unsent.changes.contains(change) {
-            unsent.has_overflowed = true;
-        }
-        self.has_unsent.notify_one();
-    }
-
     /// Sends the changes that are queued. If that fails, they are made up for the next time.
-    pub(crate) async fn flush(&self) -> Result<(), Failure> {
+    async fn send_changes(&self) -> Result<(), Failure> {
         let _turn = self.sending.lock().await;
         let notice = {
             let mut unsent = lock(&self.unsent);
@@ -276,6 +241,55 @@ impl Replicas {
         self.query::<()>(&Cmd::publish(self.common_channel(), message)).await?;
         in_doubt.0 = None;
         Ok(())
+    }
+}
+
+impl Sharing for Arc<Replicas> {
+    fn announce(&self, change: &Change) {
+        let mut unsent = lock(&self.unsent);
+        if unsent.changes.len() < MOST_UNSENT {
+            unsent.changes.insert(change.clone());
+        } else if !unsent.changes.contains(change) {
+            unsent.has_overflowed = true;
+        }
+        self.has_unsent.notify_one();
+    }
+
+    fn flush(&self) -> Relaying {
+        let this = self.clone();
+        Box::pin(async move { this.send_changes().await })
+    }
+
+    fn reach(&self) -> Relaying {
+        let this = self.clone();
+        Box::pin(async move { this.connection().await.map(drop) })
+    }
+
+    fn outage(&self) -> BoxFuture<Failure> {
+        let mut state = self.state.subscribe();
+        Box::pin(async move {
+            let _ = state.wait_for(|state| matches!(state, State::Down)).await;
+            unreachable()
+        })
+    }
+
+    fn question_id(&self) -> String {
+        format!("{}.{}", seal::random_id(), self.id)
+    }
+
+    fn tell(&self, session: u128, news: SessionNews) -> Relaying {
+        let this = self.clone();
+        Box::pin(async move {
+            let notice = match news {
+                SessionNews::Edited(edit) => return this.edit(session, edit).await,
+                SessionNews::Streaming => Notice::Streaming { session },
+                SessionNews::Answered(question, answer) => {
+                    Notice::answered(session, question, answer)
+                }
+                SessionNews::Cancelled(request) => Notice::Cancelled { session, request },
+            };
+            this.ask(notice).await.map(drop)
+        })
     }
 }
 

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{MOST_RELAYED, too_large};
-use crate::Level;
 use crate::base::json;
 use crate::model::changes::Change;
 use crate::model::session::ClientAnswer;
+use crate::model::sharing::Edit;
 use crate::model::tasks::Command;
 
 #[derive(Serialize, Deserialize)]
@@ -82,17 +82,6 @@ impl Notice {
         });
         Self::Answered { session, question, response }
     }
-}
-
-/// A change to what is remembered of a session. Making one twice does no more than making it once.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Edit {
-    /// With the URI as the client spelt it.
-    Subscribe(String),
-    Unsubscribe(String),
-    LogLevel(Level),
-    End,
 }
 
 impl Edit {

@@ -1,58 +1,21 @@
-//! Sessions across replicas: their edits, kept in Redis and copied by every replica, and the
-//! messages that land on a replica which is not running their request.
+//! Sessions across replicas: their edits, kept in Redis and copied by every replica.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, RedisResult};
 
 use super::notice::Message;
-use super::{Edit, Notice, PATIENCE, Replicas};
-use crate::base::sync::lock;
+use super::{Notice, PATIENCE, Replicas};
 use crate::base::{seal, uri};
-use crate::dispatch::{Channel, Failure};
 use crate::model::changes::WATCHED_BYTES;
-use crate::model::session::{IDLE_BYTES, Session};
+use crate::model::session::IDLE_BYTES;
+use crate::model::sharing::{Edit, SessionTable};
+use crate::protocol::failure::Failure;
 
 /// How many sessions are read or written in one round trip.
 const PAGE: usize = 128;
-
-/// A replica's own copy of the sessions.
-pub(crate) trait SessionTable: Send + Sync {
-    fn find(&self, id: u128) -> Option<Arc<Session>>;
-
-    fn edit(&self, id: u128, edit: Edit);
-
-    /// Ends the session's stream, if it is here.
-    fn oust(&self, id: u128);
-
-    /// Every session that is remembered, as the edits that would make it.
-    fn remembered(&self) -> Vec<(u128, Vec<Edit>)>;
-}
-
-/// What a POST leaves to be passed on, since dispatch cannot wait. It is a request extension.
-#[derive(Clone, Default)]
-pub(crate) struct Onward(Arc<Mutex<Vec<Notice>>>);
-
-impl Onward {
-    /// Leaves a notice about the channel's session, if it has one that replicas share.
-    pub(crate) fn leave(channel: &Channel, notice: impl FnOnce(u128) -> Notice) {
-        let onward = channel.request.as_ref().and_then(|request| request.extensions.get::<Self>());
-        if let (Some(onward), Some(&session)) = (onward, channel.session.shared_id.get()) {
-            lock(&onward.0).push(notice(session));
-        }
-    }
-
-    pub(crate) async fn pass_on(self, replicas: &Arc<Replicas>) -> Result<(), Failure> {
-        let notices = std::mem::take(&mut *lock(&self.0));
-        for notice in notices {
-            // Boxed, so that a plain call does not carry this future's size.
-            Box::pin(replicas.ask(notice)).await?;
-        }
-        Ok(())
-    }
-}
 
 impl Replicas {
     /// Records an edit, and waits until every replica, this one too, has made it.

@@ -1,6 +1,5 @@
 //! The one way in which serving ends, on every transport and for every reason.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -10,8 +9,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::SetupError;
-use crate::app::server::Core;
-use crate::base::sync::{BoxFuture, lock, race, run_on_pool};
+use crate::base::sync::{BoxFuture, Owner, drop_soon, lock, race, run_on_pool};
+use crate::model::core::Core;
 
 /// How long a step has that only tidies up, even if `Limits::shutdown_time` is shorter.
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -29,9 +28,6 @@ pub(crate) trait Transport: Sync {
     /// Sends what is still to be sent. It gives up on a client that reads nothing for `patience`.
     fn flush(&self, patience: Duration) -> impl Future<Output = Result<(), SetupError>> + Send;
 }
-
-/// Something of the author's that may own state: an item, a middleware or a background task.
-pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
 
 /// A server from its start until it has wound down.
 pub(crate) struct Serving {
@@ -98,8 +94,7 @@ impl Serving {
             core.tasks.stop();
             let _ = timeout(LAST_WORDS, core.tasks.ended()).await;
         }
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = core.handle.replicas() {
+        if let Some(replicas) = core.handle.sharing() {
             let _ = timeout(LAST_WORDS, replicas.flush()).await;
         }
         // Handlers that have just been cancelled need a moment to be dropped.
@@ -166,12 +161,5 @@ fn drop_when_unused(mut owners: Vec<Owner>, patience: Duration) -> bool {
             return is_clean;
         }
         std::thread::sleep(Duration::from_millis(1));
-    }
-}
-
-/// Drops something that may own state, away from async code if this is any.
-pub(crate) fn drop_soon(owner: impl Send + 'static) {
-    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn_blocking(Box::new(move || drop(owner)) as Box<dyn FnOnce() + Send>);
     }
 }

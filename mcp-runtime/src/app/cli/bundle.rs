@@ -16,8 +16,8 @@ use super::options::{Given, Use, is_path, unicode, words};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, wrap};
 use super::{ENV, Outcome, option, value, values};
-use crate::app::server::Identity;
 use crate::base::json::{member, members, object, pretty, raw};
+use crate::model::core::Identity;
 use crate::transport::in_process::connection::{Connection, parse};
 
 const FOLDER: &str = "--out-dir";

@@ -93,7 +93,9 @@ fn arguments(
             }
         };
         match length.map_err(|error| format!("cannot read {source}: {error}"))? {
-            length if length > most => Err(crate::dispatch::Failure::too_large(most).message),
+            length if length > most => {
+                Err(crate::protocol::failure::Failure::too_large(most).message)
+            }
             _ => Ok(text.trim_start_matches('\u{feff}').to_owned()),
         }
     };

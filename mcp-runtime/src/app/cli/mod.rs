@@ -20,8 +20,8 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 use self::options::Options;
 use self::terminal::{Terminal, say};
 use crate::app::run::start_logging;
-use crate::app::server::Identity;
-use crate::transport::in_process::connection::{Connection, Profile};
+use crate::model::core::Identity;
+use crate::transport::in_process::connection::Profile;
 use crate::{Result, Revision, Server};
 
 /// A failure is a sentence for the user, which gives the cause and the remedy.
@@ -129,8 +129,8 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
     if let Ok(Some(revision)) = arguments.try_get_one::<String>(REVISION) {
         profile.revision = Revision::try_from(revision.clone())?;
     }
-    let connection = &mut Connection::open(server, profile).map_err(|error| error.0)?;
-    connection.obey_signals().map_err(|error| error.0)?;
+    let connection = &mut server.connect(profile).map_err(|error| error.0)?;
+    connection.obey(super::signals::catch().map_err(|error| error.0)?);
     let outcome = match name {
         "list" => list::run(connection, arguments, terminal),
         "check" => check::run(connection, arguments, terminal),

@@ -50,7 +50,7 @@ impl TestClient {
         let patience = Some(Duration::from_secs(60));
         let profile =
             Profile { log_level: Level::Debug, patience, is_test: true, ..Profile::default() };
-        match Connection::open(server, profile) {
+        match server.connect(profile) {
             Ok(connection) => Self { connection, script: Script::default() },
             Err(error) => panic!("the server cannot start: {error}"),
         }

@@ -1,6 +1,5 @@
 //! A handler's view of the request that it is serving.
 
-mod client;
 mod offload;
 mod question;
 mod report;
@@ -14,13 +13,12 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 use tokio::sync::Notify;
 
-pub use self::client::{Capability, Client};
 pub use self::question::{Answer, Question, Root};
 pub use self::report::{Amount, Level};
 pub(crate) use self::rounds::Rounds;
 use crate::base::sync::lock;
-use crate::dispatch::{Channel, Request};
-use crate::{Caller, Handle, Result, Revision};
+use crate::model::channel::{Channel, Request};
+use crate::{Caller, Client, Handle, Result, Revision};
 
 /// The request that a handler is serving: its client, its progress, and the way to ask the user.
 ///

@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Capability, Context};
+use super::Context;
 use crate::base::json::{object, one_or_many};
 use crate::base::sync::{BoxFuture, lock};
 use crate::base::{json, seal, wire};
 use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::{Signature, UnknownKeys};
 use crate::schema::order::InOrder;
-use crate::{Arg, Error, Message, PromptOutput, Result, schema};
+use crate::{Arg, Capability, Error, Message, PromptOutput, Result, schema};
 
 /// What the user did with a question. Declining is an ordinary outcome, and not an error.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -285,8 +285,7 @@ impl Context {
             return task.ask(inquiry.key.as_deref(), inquiry.to_request(), patience).await;
         }
         if self.revision().has(Feature::Handshake) {
-            #[cfg(feature = "redis")]
-            if let Some((replicas, _)) = self.channel().sharing() {
+            if let Some(replicas) = self.channel().sharing() {
                 // The answer may land on any replica, and without Redis would never get here.
                 let outage = async { Err(replicas.outage().await.message.into()) };
                 return crate::base::sync::race(outage, self.request(&inquiry)).await;
@@ -300,9 +299,7 @@ impl Context {
     /// Sends a request on the stream of the request that is being served, and waits.
     async fn request(&self, inquiry: &Inquiry) -> Result<String> {
         lock(&self.0.exchange).open_questions += 1;
-        let id = seal::random_id();
-        #[cfg(feature = "redis")]
-        let id = self.channel().sharing().map_or(id, |(replicas, _)| replicas.question_id());
+        let id = self.channel().sharing().map_or_else(seal::random_id, |it| it.question_id());
         let pending = Pending { context: self, id };
         let response = self.channel().session.expect_response(&pending.id);
         let write = |out: &mut _| {

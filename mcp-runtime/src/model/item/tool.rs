@@ -5,10 +5,10 @@ use std::panic::Location;
 use serde_json::{Value, json};
 
 use super::{About, Handler, Main, Ready};
-use crate::app::server::Core;
 use crate::base::grammar::check_name;
 use crate::base::json::object;
-use crate::protocol::content::SchemaSource;
+use crate::model::core::Core;
+use crate::model::output::SchemaSource;
 use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::{Signature, UnknownKeys};
 use crate::schema::order::InOrder;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 pub use self::rate_limit::RateLimit;
 use crate::base::sync::BoxFuture;
-use crate::dispatch::{Invocation, Subject};
+use crate::model::invocation::{Invocation, Subject};
 use crate::{Contents, Context, Link, Message, Result, ToolResult};
 
 /// Wraps tool calls, resource reads, prompt requests, and the functions that complete an argument

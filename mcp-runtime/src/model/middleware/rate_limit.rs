@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::{Call, CallKind, Middleware, Output};
 use crate::Result;
 use crate::base::sync::lock;
-use crate::dispatch::Channel;
+use crate::model::channel::Channel;
 
 /// [`Middleware`] that limits how often each [`Caller`](crate::Caller) may call.
 ///

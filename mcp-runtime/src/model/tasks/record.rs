@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use crate::base::seal;
 use crate::base::wire::{self, member, raw_member};
-use crate::dispatch::Failure;
 use crate::model::item::About;
+use crate::protocol::failure::Failure;
 use crate::{Caller, Revision, ToolResult};
 
 const POLL_INTERVAL_MS: u32 = 1000;
@@ -19,22 +19,22 @@ const LONGEST_TTL_MS: u64 = (1 << 53) - 1;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     format: u32,
-    /// Random digits, a dot and the tool's name, for [`check_scopes`](super::check_scopes).
-    pub(super) id: String,
+    /// Random digits, a dot and the tool's name, for the check of its scopes.
+    pub(crate) id: String,
     /// The caller's id, unless they were anonymous.
-    pub(super) owner: Option<String>,
-    pub(super) tool: String,
+    pub(crate) owner: Option<String>,
+    pub(crate) tool: String,
     /// Whether the tool had scopes or was hidden from some.
-    pub(super) is_restricted: bool,
+    pub(crate) is_restricted: bool,
     created: Timestamp,
     updated: Timestamp,
     /// From `created`. It never changes, so a client can rely on the first that it saw.
     ttl_ms: u64,
-    pub(super) status: Status,
-    pub(super) message: Option<String>,
+    pub(crate) status: Status,
+    pub(crate) message: Option<String>,
     /// The size of its request, which only the replica that runs it holds.
     #[serde(skip)]
-    pub(super) held: usize,
+    pub(crate) held: usize,
 }
 
 /// Where a task stands, with the JSON that goes with that.
@@ -63,7 +63,7 @@ impl Status {
         Self::Failed(raw(|out| failure.write(out)))
     }
 
-    pub(super) fn is_final(&self) -> bool {
+    pub(crate) fn is_final(&self) -> bool {
         !matches!(self, Self::Working | Self::InputRequired(_))
     }
 
@@ -78,7 +78,7 @@ impl Status {
     }
 
     /// The member that only this status has, and its JSON.
-    pub(super) fn detail(&self) -> Option<(&'static str, &str)> {
+    pub(crate) fn detail(&self) -> Option<(&'static str, &str)> {
         match self {
             Self::InputRequired(questions) => Some(("inputRequests", questions.get())),
             Self::Completed(result) => Some(("result", result.get())),
@@ -88,7 +88,7 @@ impl Status {
     }
 }
 
-pub(super) fn raw(write: impl FnOnce(&mut Vec<u8>)) -> Box<RawValue> {
+pub(crate) fn raw(write: impl FnOnce(&mut Vec<u8>)) -> Box<RawValue> {
     let mut json = Vec::new();
     write(&mut json);
     let json = String::from_utf8(json).ok().and_then(|json| RawValue::from_string(json).ok());
@@ -97,9 +97,9 @@ pub(super) fn raw(write: impl FnOnce(&mut Vec<u8>)) -> Box<RawValue> {
 
 impl Record {
     /// Raise it with any change that an older server would misread.
-    pub(super) const FORMAT: u32 = 1;
+    pub(crate) const FORMAT: u32 = 1;
 
-    pub(super) fn new(
+    pub(crate) fn new(
         tool: &About,
         caller: Option<&Caller>,
         lifetime: Duration,
@@ -122,38 +122,36 @@ impl Record {
     }
 
     /// The record that follows this one, unless a client would see no difference.
-    pub(super) fn next(&self, status: Status, message: Option<String>) -> Option<Self> {
+    pub(crate) fn next(&self, status: Status, message: Option<String>) -> Option<Self> {
         let is_same = self.shows(&status, message.as_deref());
         let updated = Timestamp::now().max(self.updated);
         (!is_same).then(|| Self { updated, status, message, ..self.clone() })
     }
 
-    pub(super) fn shows(&self, status: &Status, message: Option<&str>) -> bool {
+    pub(crate) fn shows(&self, status: &Status, message: Option<&str>) -> bool {
         (status.name(), status.detail(), message)
             == (self.status.name(), self.status.detail(), self.message.as_deref())
     }
 
     /// Why a task fails that was found with no replica to run it.
-    #[cfg(feature = "redis")]
-    pub(super) fn loss() -> Failure {
+    pub(crate) fn loss() -> Failure {
         let message = "The replica that ran the task was lost. It may have been partly done.";
-        Failure::new(crate::dispatch::FailureKind::Internal, message)
+        Failure::new(crate::protocol::failure::FailureKind::Internal, message)
     }
 
-    #[cfg(feature = "redis")]
-    pub(super) fn lost(&self, when: Timestamp) -> Self {
+    pub(crate) fn lost(&self, when: Timestamp) -> Self {
         let (failure, updated) = (Self::loss(), when.max(self.updated));
         let status = Status::failed(&failure);
         Self { updated, status, message: Some(failure.message), ..self.clone() }
     }
 
     /// How much longer it must be kept.
-    pub(super) fn time_left(&self) -> Duration {
+    pub(crate) fn time_left(&self) -> Duration {
         let age = Timestamp::now().duration_since(self.created).try_into().unwrap_or_default();
         Duration::from_millis(self.ttl_ms).saturating_sub(age)
     }
 
-    pub(super) fn has_expired(&self) -> bool {
+    pub(crate) fn has_expired(&self) -> bool {
         self.time_left().is_zero()
     }
 

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex};
 
-use super::{Record, full, has_room};
+use super::{Command, Record, full, has_room};
 use crate::Limits;
 use crate::base::sync::{BoxFuture, lock};
-use crate::dispatch::{Failure, FailureKind};
+use crate::protocol::failure::{Failure, FailureKind};
 
 /// Keeps each record for its [`time_left`](Record::time_left).
-pub(super) trait Store: Send + Sync {
+pub(crate) trait Store: Send + Sync {
     /// Adds a record, which every replica can load once this returns. A failure refuses the call.
     /// An owner who `is_one_of_many` gets only a share of the room.
     fn create(&self, record: Arc<Record>, is_one_of_many: bool) -> BoxFuture<Result<(), Failure>>;
@@ -20,9 +20,17 @@ pub(super) trait Store: Send + Sync {
     fn save(&self, record: Arc<Record>) -> BoxFuture<Result<(), Failure>>;
 
     fn load(&self, id: &str) -> BoxFuture<Result<Option<Arc<Record>>, Failure>>;
+
+    /// Hands a command to the replica that runs the task, and waits for its effect.
+    fn pass_on(&self, _id: &str, _: Command) -> BoxFuture<Result<(), Failure>> {
+        Box::pin(ready(Ok(())))
+    }
+
+    /// Called once the task's runner has gone.
+    fn release(&self, _id: &str) {}
 }
 
-pub(super) struct Memory {
+pub(crate) struct Memory {
     most_tasks: usize,
     most_bytes: usize,
     contents: Arc<Mutex<Contents>>,
@@ -43,13 +51,13 @@ struct Usage {
 
 /// Every record is charged for a small result from the start, so that saying why it failed
 /// never needs more room.
-pub(super) fn weight(record: &Record) -> usize {
+pub(crate) fn weight(record: &Record) -> usize {
     let detail = record.status.detail().map_or(0, |(_, json)| json.len());
     let held = if record.status.is_final() { 0 } else { record.held };
     1024 + record.owner.as_ref().map_or(0, String::len) + held + detail.max(1024)
 }
 
-pub(super) fn no_room_for_result() -> Failure {
+pub(crate) fn no_room_for_result() -> Failure {
     let message = "The tool ran, but the server has no room for its result or its questions \
                    (`Limits::task_bytes`).";
     Failure::new(FailureKind::Internal, message)
@@ -77,7 +85,7 @@ impl Contents {
 }
 
 impl Memory {
-    pub(super) fn new(limits: &Limits) -> Self {
+    pub(crate) fn new(limits: &Limits) -> Self {
         Self { most_tasks: limits.tasks, most_bytes: limits.task_bytes, contents: Arc::default() }
     }
 

@@ -15,14 +15,14 @@ use crate::base::sync::lock;
 use crate::protocol::error::excerpt;
 use crate::{Context, Result};
 
-/// What a call that may become a task shares with its [`Runner`](super::Runner).
+/// What a call that may become a task shares with its runner.
 pub(crate) struct Task {
     /// Whether the handler chooses when to start it.
     pub(crate) is_deferred: bool,
     phase: watch::Sender<Phase>,
     state: Mutex<State>,
-    pub(super) questions_changed: Notify,
-    pub(super) progressed: Notify,
+    pub(crate) questions_changed: Notify,
+    pub(crate) progressed: Notify,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -96,7 +96,7 @@ impl Task {
         self.until(Phase::Wanted).await;
     }
 
-    pub(super) fn start(&self) {
+    pub(crate) fn start(&self) {
         self.enter(Phase::Started);
     }
 
@@ -148,7 +148,7 @@ impl Task {
     }
 
     /// Answers for keys that are not open are ignored.
-    pub(super) fn answer(&self, answers: HashMap<String, Box<RawValue>>) {
+    pub(crate) fn answer(&self, answers: HashMap<String, Box<RawValue>>) {
         let mut state = lock(&self.state);
         for (key, answer) in answers {
             if let Some((_, sender)) = state.questions.shift_remove(&key) {
@@ -158,14 +158,14 @@ impl Task {
     }
 
     /// Fails the open questions, and any that come later.
-    pub(super) fn close(&self) {
+    pub(crate) fn close(&self) {
         let mut state = lock(&self.state);
         state.is_closed = true;
         state.questions.clear();
     }
 
     /// The status and status message of a task that is still running.
-    pub(super) fn describe(&self) -> (Status, Option<String>) {
+    pub(crate) fn describe(&self) -> (Status, Option<String>) {
         let State { progress, questions, .. } = &*lock(&self.state);
         let message = progress.as_ref().map(|(done, total, message)| {
             let amount = total.map_or_else(|| done.to_string(), |total| format!("{done}/{total}"));

@@ -1,13 +1,13 @@
 //! What handlers give back: blocks of content, resources' contents, and prompts' messages.
 
-mod output;
 mod resource;
+mod result;
 
 use serde::Serialize;
 
-pub use self::output::{PromptOutput, ResourceOutput, Structured, ToolOutput, ToolResult};
-pub(crate) use self::output::{SchemaSource, too_large};
 pub use self::resource::{Contents, Link};
+pub use self::result::ToolResult;
+pub(crate) use self::result::too_large;
 use crate::Revision;
 use crate::base::wire::{base64_member, close, key, member, members};
 use crate::protocol::revision::Feature;

@@ -9,7 +9,7 @@ use std::iter::successors;
 use std::sync::Arc;
 
 use crate::Capability;
-use crate::dispatch::Failure;
+use crate::protocol::failure::Failure;
 
 /// An error type whose `source` leads in a circle is followed this far.
 const MOST_CAUSES: usize = 32;

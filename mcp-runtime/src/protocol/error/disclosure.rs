@@ -7,7 +7,7 @@ use super::{Error, INTERNAL, first_characters};
 use crate::base::json::object;
 use crate::base::seal;
 use crate::base::secrets::scrub;
-use crate::dispatch::{Failure, FailureKind};
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
 use crate::{Capability, Revision};
 

@@ -15,7 +15,7 @@ pub(crate) use self::disclosure::log_failure;
 pub use self::setup::SetupError;
 use crate::Capability;
 use crate::base::secrets;
-use crate::dispatch::Failure;
+use crate::protocol::failure::Failure;
 
 /// A `Result` in which `?` works on text and on any error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

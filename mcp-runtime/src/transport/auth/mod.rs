@@ -26,19 +26,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::authenticator::Authenticator;
+use crate::Caller;
 use crate::base::sync::BoxFuture;
-use crate::{Caller, Server};
 
-impl Server {
-    /// Requires a bearer token with every HTTP request, which also lets the server listen beyond
-    /// loopback. It changes nothing on stdio, where the [`Caller`] is whoever started the process.
-    pub fn auth(mut self, auth: Auth) -> Self {
-        self.http.auth = Some(auth);
-        self
-    }
-}
-
-/// How callers over HTTP prove who they are. Set it with [`Server::auth`]. A mistake in it stops
+/// How callers over HTTP prove who they are. Set it with [`Server::auth`](crate::Server::auth). A mistake in it stops
 /// the server from serving HTTP.
 #[derive(Clone)]
 #[must_use = "this does nothing until it is given to `Server::auth`"]

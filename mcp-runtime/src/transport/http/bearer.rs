@@ -11,8 +11,8 @@ use super::origins;
 use super::request::JSON;
 use super::response::{self, HttpFailure, Response};
 use crate::base::json::object;
-use crate::dispatch::Failure;
 use crate::model::access::Access;
+use crate::protocol::failure::Failure;
 use crate::transport::auth::{Auth, Authenticator, OAuth, Rejection};
 use crate::{Caller, SetupError};
 

@@ -60,7 +60,7 @@ impl From<TcpListener> for Bind {
 }
 
 impl Bind {
-    pub(super) async fn listen(
+    pub(crate) async fn listen(
         self,
         options: &Http,
     ) -> Result<(TcpListener, SocketAddr), SetupError> {

@@ -17,27 +17,26 @@ use super::request::Accepts;
 use super::response::{self, HttpFailure, Response};
 use super::sessions::{Lease, SESSION_ID, Sessions};
 use super::{Http, mcp_headers};
-use crate::app::server::Core;
 use crate::base::sync::race;
+use crate::model::core::Core;
 use crate::model::outbox::Outbox;
+use crate::model::sharing::{Edit, SessionNews};
 use crate::protocol::revision::Feature;
-#[cfg(feature = "redis")]
-use crate::replicas::{self, Edit, Notice, Onward, Replicas};
 use crate::transport::wind_down::{LAST_WORDS, Serving, Transport};
-use crate::{Caller, Server, SetupError};
+use crate::{Caller, SetupError};
 
 pub(super) const HEALTH: &str = "/health";
 
-pub(super) struct Endpoint {
-    pub(super) core: Arc<Core>,
+pub(crate) struct Endpoint {
+    pub(crate) core: Arc<Core>,
     pub(super) options: Http,
-    pub(super) sessions: Arc<Sessions>,
+    pub(crate) sessions: Arc<Sessions>,
     #[cfg(feature = "auth")]
     pub(super) gate: Option<Gate>,
     guard: Guard,
     is_mounted: bool,
     phase: watch::Sender<Phase>,
-    serving: Serving,
+    pub(crate) serving: Serving,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,15 +62,13 @@ impl Busy {
 
 impl Endpoint {
     /// `address` is where the server listens, unless it is mounted in another app.
-    pub(super) fn start(server: Server, address: Option<IpAddr>) -> Result<Arc<Self>, SetupError> {
-        let options = server.http.clone();
+    pub(crate) fn start(
+        serving: Serving,
+        options: Http,
+        address: Option<IpAddr>,
+    ) -> Result<Arc<Self>, SetupError> {
         #[cfg(feature = "auth")]
         let gate = options.auth.as_ref().map(Gate::new).transpose()?;
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = Replicas::new(&server, options.sessions)? {
-            server.handle.share_with(replicas);
-        }
-        let serving = server.start()?;
         let core = serving.core.clone();
         let endpoint = Self {
             sessions: Arc::new(Sessions::new(core.clone(), options.sessions)),
@@ -85,13 +82,6 @@ impl Endpoint {
             options,
         };
         endpoint.check_access()?;
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = endpoint.core.handle.replicas().cloned() {
-            let (core, sessions) = (endpoint.core.clone(), Box::new(endpoint.sessions.clone()));
-            endpoint
-                .serving
-                .spawn(Box::pin(replicas::Membership { replicas, core, sessions }.keep()));
-        }
         #[cfg(feature = "auth")]
         let endpoint = endpoint.open_gate();
         Ok(Arc::new(endpoint))
@@ -182,22 +172,7 @@ impl Endpoint {
         }
         let (request, caller) = self.authenticate(request).await?;
         if request.method == Method::POST {
-            #[cfg(feature = "redis")]
-            let (request, onward) = self.expect_onward(request);
-            let response = self.post(request, body, caller, state, busy).await?;
-            #[cfg(feature = "redis")]
-            if let Some((onward, replicas)) = onward
-                && let Err(failure) = onward.pass_on(replicas).await
-                // The requests in a batch keep their replies.
-                && response.status() == StatusCode::ACCEPTED
-            {
-                let status = match failure.kind {
-                    crate::dispatch::FailureKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-                    _ => StatusCode::PAYLOAD_TOO_LARGE,
-                };
-                return Err(HttpFailure::of(status, failure));
-            }
-            return Ok(response);
+            return self.post(request, body, caller, state, busy).await;
         }
         let has_sessions = mcp_headers::revision(&request.headers)?.has(Feature::Handshake);
         let token = request.headers.get(&SESSION_ID).filter(|_| has_sessions);
@@ -208,28 +183,15 @@ impl Endpoint {
                 self.stream_changes(&request, lease, caller, busy).await
             }
             (&Method::DELETE, Some(lease)) => {
-                #[cfg(feature = "redis")]
-                if let Some(replicas) = self.core.handle.replicas() {
-                    let unavailable =
-                        |failure| HttpFailure::of(StatusCode::SERVICE_UNAVAILABLE, failure);
-                    Box::pin(replicas.edit(lease.id, Edit::End)).await.map_err(unavailable)?;
+                if let Some(replicas) = self.core.handle.sharing() {
+                    let ending = replicas.tell(lease.id, SessionNews::Edited(Edit::End));
+                    ending.await.map_err(HttpFailure::unavailable)?;
                 }
                 lease.end();
                 Ok(response::empty(StatusCode::OK))
             }
             (_, lease) => Ok(self.wrong_method(lease.is_some())),
         }
-    }
-
-    /// Gives a POST in a shared session a place for what must go on to another replica.
-    #[cfg(feature = "redis")]
-    fn expect_onward(&self, mut request: Parts) -> (Parts, Option<(Onward, &Arc<Replicas>)>) {
-        let replicas = self.core.handle.replicas();
-        let onward =
-            replicas.filter(|_| request.headers.contains_key(&SESSION_ID)).map(|replicas| {
-                (request.extensions.get_or_insert_default::<Onward>().clone(), replicas)
-            });
-        (request, onward)
     }
 
     async fn authenticate(
@@ -271,14 +233,11 @@ impl Endpoint {
             let message = "GET opens a stream, so `Accept` must allow `text/event-stream`.";
             return Err(HttpFailure::new(StatusCode::NOT_ACCEPTABLE, message));
         }
-        #[cfg(feature = "redis")]
-        if let Some(replicas) = self.core.handle.replicas() {
+        if let Some(replicas) = self.core.handle.sharing() {
             // It opens even while Redis is down, as clients soon stop trying to reopen a stream.
-            let _ = Box::pin(replicas.ask(Notice::Streaming { session: lease.id })).await;
+            let _ = replicas.tell(lease.id, SessionNews::Streaming).await;
         }
-        let replaced = lease
-            .claim_stream(caller.as_ref())
-            .map_err(|failure| HttpFailure::of(StatusCode::SERVICE_UNAVAILABLE, failure))?;
+        let replaced = lease.claim_stream(caller.as_ref()).map_err(HttpFailure::unavailable)?;
         let (server, outbox) = (self.core.handle.clone(), Arc::<Outbox>::default());
         lease.session.watch_lists(&server);
         lease.session.subscriber(&server).pass_to(caller.clone(), &server);
@@ -308,7 +267,7 @@ impl Endpoint {
     }
 
     /// Fails the health check, and waits for a load balancer to see that.
-    pub(super) async fn give_notice(&self) {
+    pub(crate) async fn give_notice(&self) {
         self.enter(Phase::Leaving);
         if !self.options.stop_notice.is_zero() {
             sleep(self.options.stop_notice).await;

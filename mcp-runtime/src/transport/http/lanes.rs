@@ -20,7 +20,8 @@ use tokio::sync::oneshot::error::TryRecvError;
 
 use super::response::Replying;
 use crate::base::sync::lock;
-use crate::dispatch::{Channel, Reply, Running};
+use crate::dispatch::{Reply, Running};
+use crate::model::channel::Channel;
 use crate::transport::hand_over::HandOver;
 use crate::transport::in_place;
 

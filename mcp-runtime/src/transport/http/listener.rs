@@ -43,7 +43,7 @@ pub(super) struct ConnectionState {
 }
 
 /// Serves connections until `stop` is ready, and then winds the server down.
-pub(super) async fn listen(
+pub(crate) async fn listen(
     endpoint: Arc<Endpoint>,
     listener: TcpListener,
     stop: impl Future<Output = ()>,

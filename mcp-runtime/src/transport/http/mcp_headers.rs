@@ -9,9 +9,10 @@ use serde::Deserialize;
 use crate::Revision;
 use crate::base::json::{Cursor, Malformed};
 use crate::base::limits::MOST_NESTING;
-use crate::dispatch::{Envelope, Failure, FailureKind, Params, meta_keys, missing_meta};
 use crate::model::item::{Ready, ReadyTool};
+use crate::protocol::envelope::{Envelope, Params, meta_keys};
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::{Failure, FailureKind, missing_meta};
 use crate::protocol::revision::Feature;
 use crate::schema::number::whole;
 

@@ -23,83 +23,16 @@ use std::sync::Arc;
 use std::task::{self, Poll};
 
 pub use self::bind::Bind;
-use self::endpoint::Endpoint;
+pub(crate) use self::endpoint::Endpoint;
+pub(crate) use self::listener::listen;
 pub use self::options::Http;
 #[cfg(feature = "auth")]
 pub(crate) use self::origins::{Origin, names_loopback};
-use crate::app::signals;
-use crate::base::stderr;
-use crate::base::sync::{BoxFuture, run_on_pool};
-use crate::{Context, Server, SetupError};
+pub use self::response::HttpBody;
+use crate::Context;
+use crate::base::sync::BoxFuture;
 
-impl Server {
-    /// Sets how the server behaves over HTTP, in place of any options from an earlier call. The
-    /// command line adds to these options.
-    pub fn http(mut self, options: Http) -> Self {
-        #[cfg(feature = "auth")]
-        let options = Http { auth: self.http.auth.take(), ..options };
-        self.http = options;
-        self
-    }
-
-    /// Serves HTTP on your own tokio runtime, as `--http` does, and prints its URL on stderr.
-    ///
-    /// SIGTERM, SIGHUP or Ctrl-C lets the requests in flight finish, and a second one ends the
-    /// process. The signals stay caught for the rest of the process.
-    ///
-    /// ```no_run
-    /// # async fn serve(server: mcp_runtime::Server) -> Result<(), mcp_runtime::SetupError> {
-    /// server.serve_http("127.0.0.1:8080").await
-    /// # }
-    /// ```
-    ///
-    /// # Errors
-    /// If an item or setting is invalid, the address cannot be bound, or it is beyond loopback
-    /// with neither authentication nor [`Http::allow_unauthenticated`].
-    pub async fn serve_http(self, on: impl Into<Bind>) -> Result<(), SetupError> {
-        self.serve_http_until(on, signals::catch()?).await
-    }
-
-    /// Like [`serve_http`](Self::serve_http), but it stops when `stop` is ready, and leaves signals
-    /// to you.
-    ///
-    /// # Errors
-    /// As for `serve_http`.
-    pub async fn serve_http_until(
-        self,
-        on: impl Into<Bind>,
-        stop: impl Future<Output = ()>,
-    ) -> Result<(), SetupError> {
-        self.check()?;
-        let (listener, address) = match on.into().listen(&self.http).await {
-            Ok(listening) => listening,
-            Err(error) => {
-                run_on_pool(|| drop(self)).await;
-                return Err(error);
-            }
-        };
-        let endpoint = Endpoint::start(self, Some(address.ip()))?;
-        let (name, path) = (&endpoint.core.identity.name, &endpoint.options.path);
-        stderr::say(&format!("{name} MCP server running on http://{address}{path}"));
-        listener::listen(endpoint, listener, stop).await
-    }
-
-    /// Starts the server as a `tower::Service`, to mount in an app of your own. The app chooses
-    /// the path.
-    ///
-    /// # Errors
-    /// If an item or setting is invalid, or no tokio runtime is running.
-    pub fn into_service(self) -> Result<HttpService, SetupError> {
-        if tokio::runtime::Handle::try_current().is_err() {
-            return Err(SetupError(
-                "`into_service` needs a tokio runtime; call it from an `async fn`".into(),
-            ));
-        }
-        Endpoint::start(self, None).map(HttpService)
-    }
-}
-
-/// A server as a `tower::Service`, from [`Server::into_service`]. Clones share the one server.
+/// A server as a `tower::Service`, from [`Server::into_service`](crate::Server::into_service). Clones share the one server.
 ///
 /// ```
 /// # async fn mount(server: mcp_runtime::Server) -> Result<(), mcp_runtime::SetupError> {
@@ -108,7 +41,7 @@ impl Server {
 /// # }
 /// ```
 #[derive(Clone)]
-pub struct HttpService(Arc<Endpoint>);
+pub struct HttpService(pub(crate) Arc<Endpoint>);
 
 impl HttpService {
     /// Ends subscriptions, gives requests in flight [`Limits::shutdown_time`] to finish, and drops
@@ -141,7 +74,7 @@ impl HttpService {
 }
 
 impl<B: http_body::Body + Send + 'static> tower_service::Service<http::Request<B>> for HttpService {
-    type Response = response::Response;
+    type Response = http::Response<HttpBody>;
     type Error = Infallible;
     type Future = BoxFuture<Result<Self::Response, Infallible>>;
 

@@ -15,14 +15,14 @@ use super::origins;
 #[derive(Debug, Clone)]
 #[must_use = "options do nothing until they are given to `Server::http`"]
 pub struct Http {
-    pub(super) path: String,
+    pub(crate) path: String,
     pub(super) hosts: Vec<String>,
     pub(super) origins: Vec<String>,
     pub(super) unauthenticated: bool,
     #[cfg(feature = "auth")]
     pub(crate) auth: Option<crate::transport::auth::Auth>,
     pub(super) connections: usize,
-    pub(super) sessions: usize,
+    pub(crate) sessions: usize,
     pub(super) idle_time: Duration,
     pub(super) body_time: Duration,
     pub(super) keep_alive: Duration,

@@ -14,10 +14,14 @@ use super::request::{self, Accepts};
 use super::response::{self, HttpFailure, Replying, Responder, Response};
 use super::sessions::{Lease, SESSION_ID};
 use crate::base::sync::race;
-use crate::dispatch::{Channel, Dispatched, Failure, Incoming, Reply, Salvage};
+use crate::dispatch::{Dispatched, Reply};
+use crate::model::channel::Channel;
 use crate::model::item::Ready;
 use crate::model::session::Session;
+use crate::protocol::envelope::Incoming;
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
+use crate::protocol::salvage::Salvage;
 use crate::{Caller, Client};
 
 /// A message that has been dispatched.
@@ -65,6 +69,15 @@ impl Endpoint {
         };
         Ok(match dispatched {
             Dispatched::Nothing => response::empty(StatusCode::ACCEPTED),
+            Dispatched::Relaying(relaying) => match relaying.await {
+                Ok(()) => response::empty(StatusCode::ACCEPTED),
+                Err(failure) if failure.kind == FailureKind::Unavailable => {
+                    return Err(HttpFailure::unavailable(failure));
+                }
+                Err(failure) => {
+                    return Err(HttpFailure::of(StatusCode::PAYLOAD_TOO_LARGE, failure));
+                }
+            },
             Dispatched::Reply(reply) => {
                 let mut response = responder.finish(Some(reply), None);
                 if exchange.is_handshake

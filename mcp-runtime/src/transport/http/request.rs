@@ -10,7 +10,7 @@ use http_body_util::BodyExt;
 
 use super::response::HttpFailure;
 use crate::base::sync::race;
-use crate::dispatch::Failure;
+use crate::protocol::failure::Failure;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENTS: &str = "text/event-stream";

@@ -11,18 +11,48 @@ use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::request::Parts;
 use http::{Method, StatusCode};
-use http_body::Frame;
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{Either, Full};
+use http_body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::request::{Accepts, EVENTS, JSON};
-use crate::app::server::Core;
 use crate::base::sync::BoxFuture;
-use crate::dispatch::{Failure, FailureKind, Reply};
+use crate::dispatch::Reply;
+use crate::model::core::Core;
 use crate::model::outbox::Outbox;
+use crate::protocol::failure::{Failure, FailureKind};
 
-pub(super) type Response = http::Response<Either<Full<Bytes>, UnsyncBoxBody<Bytes, Infallible>>>;
+pub(super) type Response = http::Response<HttpBody>;
+
+/// The body of a response from an [`HttpService`](crate::HttpService): JSON, or a stream of events.
+pub struct HttpBody {
+    whole: Bytes,
+    stream: Option<Box<Stream>>,
+}
+
+impl http_body::Body for HttpBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        task: &mut task::Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let data = match &mut self.stream {
+            Some(stream) => ready!(stream.poll_events(task)),
+            None => Some(std::mem::take(&mut self.whole)).filter(|whole| !whole.is_empty()),
+        };
+        Poll::Ready(data.map(|data| Ok(Frame::data(data))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.size_hint().exact() == Some(0)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        let whole = SizeHint::with_exact(self.whole.len() as u64);
+        if self.stream.is_some() { SizeHint::new() } else { whole }
+    }
+}
 
 /// The reply that is to come, or `None` if its request is cancelled.
 pub(super) type Replying = BoxFuture<Option<Reply>>;
@@ -48,6 +78,10 @@ impl HttpFailure {
 
     pub(super) fn of(status: StatusCode, failure: Failure) -> Self {
         Self { status, failure, id: None, challenge: None }
+    }
+
+    pub(super) fn unavailable(failure: Failure) -> Self {
+        Self::of(StatusCode::SERVICE_UNAVAILABLE, failure)
     }
 
     #[cfg(feature = "auth")]
@@ -151,7 +185,7 @@ fn write(reply: &Reply, core: &Core, out: &mut Vec<u8>) {
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
-    let mut response = Response::new(Either::Left(Full::default()));
+    let mut response = Response::new(HttpBody { whole: Bytes::new(), stream: None });
     *response.status_mut() = status;
     response
 }
@@ -181,7 +215,7 @@ fn whole(
 ) -> Response {
     let mut response = empty(status);
     *response.headers_mut() = headers;
-    *response.body_mut() = Either::Left(body.into());
+    response.body_mut().whole = body.into();
     set(&mut response, header::CONTENT_TYPE, media_type);
     if status == StatusCode::SERVICE_UNAVAILABLE {
         set(&mut response, header::RETRY_AFTER, "1");
@@ -203,7 +237,8 @@ pub(super) fn stream(
     // Something is sent at once, since some proxies hold the headers back until then.
     let silence = Box::pin(sleep(Duration::ZERO));
     let stream = Stream { core, running: Some(running), outbox, silence, keep_alive };
-    let mut response = Response::new(Either::Right(UnsyncBoxBody::new(stream)));
+    let mut response =
+        Response::new(HttpBody { whole: Bytes::new(), stream: Some(Box::new(stream)) });
     set(&mut response, header::CONTENT_TYPE, EVENTS);
     set(&mut response, header::CACHE_CONTROL, "no-store, no-transform");
     set(&mut response, HeaderName::from_static("x-accel-buffering"), "no");
@@ -218,15 +253,9 @@ struct Stream {
     keep_alive: Duration,
 }
 
-impl http_body::Body for Stream {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        task: &mut task::Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let Self { core, running, outbox, silence, keep_alive } = &mut *self;
+impl Stream {
+    fn poll_events(&mut self, task: &mut task::Context<'_>) -> Poll<Option<Bytes>> {
+        let Self { core, running, outbox, silence, keep_alive } = self;
         if let Some(Poll::Ready(reply)) = running.as_mut().map(|work| work.as_mut().poll(task)) {
             *running = None;
             if let Some(reply) = reply {
@@ -247,7 +276,7 @@ impl http_body::Body for Stream {
             }
         };
         silence.as_mut().reset(Instant::now() + *keep_alive);
-        Poll::Ready(Some(Ok(Frame::data(data))))
+        Poll::Ready(Some(data))
     }
 }
 

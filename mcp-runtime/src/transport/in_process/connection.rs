@@ -18,15 +18,17 @@ use serde_json::{Map, Value, json};
 use tokio::runtime::Runtime;
 
 use super::Notification;
-use crate::app::server::Core;
 use crate::base::json::{member, members, object};
 use crate::base::sync::{BoxFuture, lock, thread_waker};
-use crate::dispatch::{Channel, Dispatched, Incoming, Reply, meta_keys};
+use crate::dispatch::{Dispatched, Reply};
+use crate::model::channel::Channel;
+use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::model::session::Session;
+use crate::protocol::envelope::{Incoming, meta_keys};
 use crate::protocol::revision::Feature;
 use crate::transport::wind_down::{Serving, Transport};
-use crate::{Caller, Capability, Level, Revision, Server, SetupError};
+use crate::{Caller, Capability, Level, Revision, SetupError};
 
 /// A handler that never stops asking gets this many rounds.
 const MOST_ROUNDS: usize = 1000;
@@ -108,14 +110,8 @@ struct OpenSession {
 }
 
 impl Connection {
-    pub(crate) fn open(server: Server, profile: Profile) -> Result<Self, SetupError> {
-        server.check()?;
-        let runtime = server.runtime()?;
-        let serving = {
-            let _inside = runtime.enter();
-            server.start()?
-        };
-        Ok(Self {
+    pub(crate) fn open(runtime: Runtime, serving: Serving, profile: Profile) -> Self {
+        Self {
             core: serving.core.clone(),
             profile,
             open: None,
@@ -127,13 +123,13 @@ impl Connection {
                 is_signalled: AtomicBool::new(false),
             }),
             runtime: Some(runtime),
-        })
+        }
     }
 
     /// Has a signal wind the server down and end the process, whatever this thread is waiting for.
     #[cfg(feature = "cli")]
-    pub(crate) fn obey_signals(&self) -> Result<(), SetupError> {
-        let (signal, ending) = (crate::app::signals::catch()?, self.ending.clone());
+    pub(crate) fn obey(&self, signal: impl Future<Output = ()> + Send + 'static) {
+        let ending = self.ending.clone();
         self.core.runtime.spawn(async move {
             signal.await;
             ending.is_signalled.store(true, Ordering::Release);
@@ -141,7 +137,6 @@ impl Connection {
             crate::base::stderr::flush();
             std::process::exit(130);
         });
-        Ok(())
     }
 
     /// Ends the session, so that the next request opens one with the profile as it then is.
@@ -339,7 +334,7 @@ impl Connection {
         let request = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{name},"params":{params}}}"#);
         let most = self.core.limits.message_size;
         if request.len() > most {
-            return Err(crate::dispatch::Failure::too_large(most).message);
+            return Err(crate::protocol::failure::Failure::too_large(most).message);
         }
         self.send(&request, method == "subscriptions/listen");
         Ok(())
@@ -355,7 +350,7 @@ impl Connection {
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
             Err(failure) => Dispatched::Reply(Reply::failure(None, failure)),
         } {
-            Dispatched::Nothing => {}
+            Dispatched::Nothing | Dispatched::Relaying(_) => {}
             Dispatched::Reply(reply) => post(reply),
             Dispatched::Running(running) => {
                 let work: BoxFuture<()> =

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::dispatch::Salvage;
+use crate::protocol::salvage::Salvage;
 
 const READ_SIZE: usize = 64 << 10;
 /// A buffer that one huge line has grown beyond this is given back.

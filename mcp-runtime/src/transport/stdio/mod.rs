@@ -9,7 +9,7 @@ mod streams;
 mod writer;
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -17,71 +17,28 @@ use std::time::Duration;
 
 use self::lines::Lines;
 use self::reader::{Pipes, Reader};
-use self::streams::Widening;
+pub(crate) use self::streams::Widening;
 use self::writer::{Output, Writer};
-use crate::app::signals;
-use crate::base::stderr;
+use crate::SetupError;
 use crate::base::sync::{BoxFuture, race, spawn};
-use crate::dispatch::{Channel, Failure, Reply};
+use crate::dispatch::Reply;
+use crate::model::channel::Channel;
+use crate::protocol::failure::Failure;
 use crate::transport::hand_over::HandOver;
-use crate::transport::wind_down::Transport;
-use crate::{Server, SetupError};
-
-impl Server {
-    /// Serves over stdin and stdout on your own tokio runtime, until the input ends or a signal
-    /// comes. [`run`](Self::run) does this for you.
-    ///
-    /// It takes both streams for the rest of the process: `print!` goes to stderr, and child
-    /// processes get neither. SIGINT, SIGTERM and SIGHUP stay caught too, and a second one ends the
-    /// process.
-    ///
-    /// # Errors
-    /// If an item or setting is invalid, the streams cannot be taken, replies are lost, or the
-    /// state cannot be dropped.
-    pub async fn serve_stdio(self) -> Result<(), SetupError> {
-        self.check()?;
-        self.serve_claimed(claim()?, None).await
-    }
-
-    /// `hint` is for a person who has started the server by hand.
-    pub(crate) async fn serve_claimed(
-        self,
-        (input, output): (File, File),
-        hint: Option<&str>,
-    ) -> Result<(), SetupError> {
-        let signal = Box::pin(signals::catch()?);
-        stderr::say(&format!("{} MCP server running on stdio", self.identity.name));
-        hint.into_iter().for_each(stderr::say);
-        serve(self, Box::new(Widening::new(input)), Box::new(Widening::new(output)), signal).await
-    }
-
-    /// Serves one client over any pair of blocking streams, such as pipes or a socket, one message
-    /// a line, until the input ends or the output breaks.
-    ///
-    /// # Errors
-    /// If an item or setting is invalid, replies are lost, or the state cannot be dropped.
-    pub async fn serve(
-        self,
-        input: impl Read + Send + 'static,
-        output: impl Write + Send + 'static,
-    ) -> Result<(), SetupError> {
-        let output: Box<dyn Write + Send> = Box::new(output);
-        serve(self, Box::new(input), Box::new(output), Box::pin(std::future::pending())).await
-    }
-}
+use crate::transport::wind_down::{Serving, Transport};
 
 /// Takes stdin and stdout, and sends `print!` to stderr from now on.
 pub(crate) fn claim() -> Result<(File, File), SetupError> {
     streams::claim().map_err(|error| SetupError(format!("cannot take stdin and stdout: {error}")))
 }
 
-async fn serve(
-    server: Server,
+/// Serves until the input ends, the output breaks or `signal` is ready.
+pub(crate) async fn serve(
+    serving: Serving,
     input: Box<dyn Read + Send>,
     output: Box<dyn Output>,
     signal: BoxFuture<()>,
 ) -> Result<(), SetupError> {
-    let serving = server.start()?;
     let (core, writer) = (&serving.core, Writer::new(output));
     let reader = Reader::new(Lines::new(input, core.limits.message_size));
     let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));

@@ -8,7 +8,11 @@ use std::time::Duration;
 
 use super::lines::{Line, Lines};
 use super::writer::Writer;
-use crate::dispatch::{Channel, Decoded, Dispatched, Failure, Incoming, Reply, Running, Salvage};
+use crate::dispatch::{Dispatched, Reply, Running};
+use crate::model::channel::{Channel, Decoded};
+use crate::protocol::envelope::Incoming;
+use crate::protocol::failure::Failure;
+use crate::protocol::salvage::Salvage;
 use crate::transport::hand_over::HandOver;
 use crate::transport::in_place;
 
@@ -118,7 +122,7 @@ impl Pipes {
         // Let go before a handler can hold this thread up, or the next read would copy the buffer.
         drop(buffer);
         match dispatched {
-            Dispatched::Nothing => {}
+            Dispatched::Nothing | Dispatched::Relaying(_) => {}
             Dispatched::Reply(reply) => self.queue(&reply),
             Dispatched::Running(running) => return self.start(reader, running),
         }

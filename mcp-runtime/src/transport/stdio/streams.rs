@@ -31,13 +31,13 @@ pub(super) fn claim() -> io::Result<(File, File)> {
 
 /// A stream whose pipe is enlarged once a message fills it, so that the two processes need not take
 /// turns at each 64 KiB. Only then, because all of a user's pipes share one allowance.
-pub(super) struct Widening {
+pub(crate) struct Widening {
     file: File,
     has_tried: bool,
 }
 
 impl Widening {
-    pub(super) fn new(file: File) -> Self {
+    pub(crate) fn new(file: File) -> Self {
         Self { file, has_tried: false }
     }
 

@@ -19,7 +19,7 @@ const KEPT_SIZE: usize = 1 << 20;
 const PIECE_SIZE: usize = 512 << 10;
 
 /// The stream to the client.
-pub(super) trait Output: Write + Send + 'static {
+pub(crate) trait Output: Write + Send + 'static {
     /// How many bytes it is sure to take without waiting.
     fn room(&self) -> usize {
         0

@@ -21,9 +21,9 @@ use super::options::{Given, unicode};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, items, members, plain, say, wrap};
 use super::{ENV, Outcome, flag, option, value, values};
-use crate::app::server::Identity;
 use crate::base::json::object;
 use crate::base::sync::spawn;
+use crate::model::core::Identity;
 
 const HOST: &str = "<HOST>";
 const USER: &str = "--user";

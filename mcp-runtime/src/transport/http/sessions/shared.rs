@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Id, Sessions};
 use crate::base::sync::lock;
 use crate::model::session::Session;
-use crate::replicas::{Edit, SessionTable};
+use crate::model::sharing::{Edit, SessionTable};
 
 impl SessionTable for Arc<Sessions> {
     fn find(&self, id: Id) -> Option<Arc<Session>> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::reply::Failure;
+use super::failure::Failure;
 use crate::Limits;
 use crate::base::json::{self, Cursor, Malformed};
 
@@ -232,7 +232,7 @@ impl<'a> Params<'a> {
     }
 
     #[cfg(feature = "tasks")]
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.raw.map_or(0, str::len)
     }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::Revision;
 use crate::base::json::object;
-use crate::dispatch::meta_keys;
+use crate::protocol::envelope::meta_keys;
 use crate::protocol::error::excerpt;
 use crate::protocol::revision::Feature;
 
@@ -73,7 +73,7 @@ impl Client {
         Some(Self::new(revision, &info, &declared))
     }
 
-    pub(super) fn from_meta(revision: Revision, meta: &Map<String, Value>) -> Self {
+    pub(crate) fn from_meta(revision: Revision, meta: &Map<String, Value>) -> Self {
         let member = |key| meta.get(key).unwrap_or(&Value::Null);
         Self::new(revision, member(meta_keys::CLIENT_INFO), member(meta_keys::CAPABILITIES))
     }
@@ -111,7 +111,7 @@ impl Capability {
         declared
     }
 
-    pub(super) fn purpose(self) -> &'static str {
+    pub(crate) fn purpose(self) -> &'static str {
         match self {
             Self::Forms => "ask the user a question",
             Self::Urls => "send the user to a web page",

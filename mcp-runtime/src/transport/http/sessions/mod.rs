@@ -13,12 +13,12 @@ use http::{HeaderName, HeaderValue, StatusCode};
 use tokio::sync::oneshot;
 
 use super::response::HttpFailure;
-use crate::app::server::Core;
 use crate::base::sync::lock;
 use crate::base::{json, seal};
-use crate::dispatch::Failure;
+use crate::model::core::Core;
 use crate::model::session::{IDLE_BYTES, Session};
 use crate::model::slots::Slot;
+use crate::protocol::failure::Failure;
 use crate::{Caller, Client};
 
 pub(super) static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -29,7 +29,7 @@ const TOKEN_LIFETIME: Duration = DAY.saturating_mul(365);
 
 type Id = u128;
 
-pub(super) struct Sessions {
+pub(crate) struct Sessions {
     core: Arc<Core>,
     most: usize,
     table: Mutex<Table>,
@@ -139,8 +139,7 @@ impl Sessions {
             return None;
         }
         let entry = entries.entry(id).or_default();
-        #[cfg(feature = "redis")]
-        if self.core.handle.replicas().is_some() {
+        if self.core.handle.sharing().is_some() {
             entry.session.shared_id.get_or_init(|| id);
         }
         if let Some(since) = entry.idle_since.take() {
@@ -207,10 +206,7 @@ impl Drop for Lease {
         idle.insert((now, self.id), weight);
         *idle_bytes += weight;
         // A shared session that is idle here may have its stream on another replica.
-        #[cfg(feature = "redis")]
         let may_age = self.session.shared_id.get().is_none();
-        #[cfg(not(feature = "redis"))]
-        let may_age = true;
         // A forgotten session goes on working, without its subscriptions and log level.
         while let Some((&oldest, _)) = idle.first_key_value() {
             let forgotten = if idle.len() > self.sessions.most || may_age && now - oldest.0 > DAY {

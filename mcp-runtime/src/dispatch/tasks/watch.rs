@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::{RETRY_PAUSE, Record, check_scopes, find, is_shown};
 use crate::Context;
 use crate::base::wire;
-use crate::dispatch::{Channel, Failure, FailureKind};
 use crate::model::changes::{Change, Subscriber};
+use crate::model::channel::Channel;
 use crate::model::outbox::Outbox;
+use crate::protocol::failure::{Failure, FailureKind};
 
 /// How many tasks one subscription may name.
 const MOST: usize = 1024;
@@ -57,8 +58,7 @@ impl Watch {
                     continue;
                 }
                 // Redis lost the record, and no replica is left to put it back.
-                #[cfg(feature = "redis")]
-                (Ok(None), Some(last)) if context.server().replicas().is_some() => {
+                (Ok(None), Some(last)) if context.server().sharing().is_some() => {
                     Arc::new(last.lost(jiff::Timestamp::now()))
                 }
                 (Ok(None) | Err(_), _) => continue,

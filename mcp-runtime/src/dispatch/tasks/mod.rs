@@ -1,22 +1,33 @@
 //! The tasks extension's requests: a call that becomes a task, and `tasks/*`.
 
+mod runner;
+mod watch;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::unconstrained;
 
-use super::invocation::Subject;
-use super::reply::{Body, Failure, FailureKind, Reply};
+use self::runner::Runner;
+pub(super) use self::watch::Watch;
+use super::reply::{Body, Reply};
 use super::running::{InFlight, Job};
-use super::{Dispatched, Request, rounds};
-use crate::Context;
+use super::{Dispatched, rounds};
 use crate::base::json::object;
 use crate::base::sync::race;
+use crate::model::channel::{Channel, Request};
+use crate::model::invocation::Subject;
 use crate::model::item::{Ready, ReadyTool};
-use crate::model::tasks::{self, Command, EXTENSION, Runner, Status, Task};
+use crate::model::tasks::{Command, EXTENSION, Record, Status, Task};
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
+use crate::{Caller, Context};
+
+/// The wait before trying a store again that was unavailable.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Refuses a request that does not declare the extension.
 pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {
@@ -141,12 +152,12 @@ fn serve(
     }
     require(request)?;
     let (Named { id }, command) = (request.params.parse()?, command()?);
-    tasks::check_scopes(request.channel, &id)?;
+    check_scopes(request.channel, &id)?;
     let job = Job { context: Context::new(request, None), subject: None };
     job.start_in(
         |core| &core.tasks.request_slots,
         |context, _| async move {
-            let record = tasks::find(context.channel(), &id).await?.ok_or_else(|| {
+            let record = find(context.channel(), &id).await?.ok_or_else(|| {
                 Failure::invalid_params(format!(
                     "Unknown task `{}`. It may have expired.",
                     excerpt(&id)
@@ -157,4 +168,27 @@ fn serve(
             Ok(Body::Empty)
         },
     )
+}
+
+/// Refuses a caller who lacks a scope of the tool that `id` names, whether or not the task exists.
+/// It needs no store, so HTTP can give its challenge before a response has begun.
+fn check_scopes(channel: &Channel, id: &str) -> Result<(), Failure> {
+    let tool =
+        id.split_once('.').and_then(|(_, name)| channel.core.handle.catalog().tools.get(name));
+    let access = tool.as_ref().map(|tool| &tool.about().access);
+    let visible = access.filter(|access| access.shows(channel.caller()));
+    visible.map_or(Ok(()), |access| access.check_scopes(channel.caller()))
+}
+
+/// The task with this id, if the caller may still use its tool. Another's task does not exist.
+async fn find(channel: &Channel, id: &str) -> Result<Option<Arc<Record>>, Failure> {
+    Ok(channel.core.tasks.store.load(id).await?.filter(|record| is_shown(channel, record)))
+}
+
+fn is_shown(channel: &Channel, record: &Record) -> bool {
+    let (tool, caller) = (channel.core.handle.catalog().tools.get(&record.tool), channel.caller());
+    record.owner.as_deref() == caller.map(Caller::id)
+        && !record.has_expired()
+        // A tool that has been removed took its rules with it, so they cannot be met.
+        && tool.map_or(!record.is_restricted, |tool| tool.about().access.admits(caller))
 }

@@ -6,14 +6,14 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::task::unconstrained;
 
-use super::reply::{Failure, FailureKind};
-use super::running::Slot;
-use crate::app::server::Core;
+use super::slots::Slot;
 use crate::base::json;
 use crate::base::json::object;
 use crate::base::sync::race;
+use crate::model::core::Core;
 use crate::model::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::protocol::error::{excerpt, log_failure};
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::schema::arguments::UnknownKeys;
 use crate::{Arguments, Call, CallKind, Caller, Context, Error, Output, Result, Revision};
 
@@ -31,11 +31,11 @@ pub(crate) enum Subject {
 
 /// An argument that has a completer, and what the user has typed for it.
 pub(crate) struct Completing {
-    pub(super) item: Arc<dyn Ready>,
+    pub(crate) item: Arc<dyn Ready>,
     /// The prompt's name, or the template.
-    pub(super) item_name: String,
-    pub(super) argument: String,
-    pub(super) typed: String,
+    pub(crate) item_name: String,
+    pub(crate) argument: String,
+    pub(crate) typed: String,
 }
 
 impl Subject {
@@ -68,7 +68,7 @@ impl Subject {
     }
 
     /// See `Running::is_plain`.
-    pub(super) fn is_plain(&self, core: &Core) -> bool {
+    pub(crate) fn is_plain(&self, core: &Core) -> bool {
         #[cfg(feature = "tasks")]
         if matches!(self, Self::Tool(ready) if ready.tool.task.is_some()) {
             return false;
@@ -90,11 +90,11 @@ impl Subject {
 
     /// Runs the middleware and the author's code. An error is logged, and cut to what the caller
     /// may see.
-    pub(super) async fn invoke(
+    pub(crate) async fn invoke(
         &self,
         context: &Context,
         decoded: Option<Arguments>,
-        slot: Slot,
+        slot: Arc<Slot>,
     ) -> Result<Output, Failure> {
         let invocation =
             Invocation { subject: self.clone(), context: context.clone(), decoded, _slot: slot };
@@ -121,9 +121,9 @@ pub(crate) struct Invocation {
     pub(crate) subject: Subject,
     pub(crate) context: Context,
     /// The arguments, if they were well-formed enough to decode with the envelope.
-    pub(super) decoded: Option<Arguments>,
+    pub(crate) decoded: Option<Arguments>,
     /// Held to the end, as a blocking handler can outlive its request.
-    pub(super) _slot: Slot,
+    pub(crate) _slot: Arc<Slot>,
 }
 
 impl Invocation {
@@ -252,7 +252,7 @@ impl Invocation {
     }
 }
 
-pub(super) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> Failure {
+pub(crate) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> Failure {
     let cause = cause.map(|cause| format!("\n{cause}")).unwrap_or_default();
     Failure::new(
         FailureKind::ResourceNotFound(revision),
@@ -261,7 +261,7 @@ pub(super) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> F
     .with_data(object! {"uri": uri})
 }
 
-pub(super) fn wrong_kind() -> Failure {
+pub(crate) fn wrong_kind() -> Failure {
     Failure::new(
         FailureKind::Internal,
         "Middleware returned another kind of `Output` than the call's.",

@@ -7,16 +7,16 @@ use jiff::Timestamp;
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, RedisResult};
 
-use super::store::{Store, no_room_for_result, weight};
-use super::{Command, Record, Tasks, full};
+use super::{Notice, Replicas, read_versioned};
 use crate::Limits;
 use crate::base::sync::{BoxFuture, lock};
 use crate::base::{json, seal};
-use crate::dispatch::{Failure, FailureKind};
-use crate::replicas::{Notice, Replicas, read_versioned};
+use crate::model::tasks::store::{Store, no_room_for_result, weight};
+use crate::model::tasks::{Command, Record, Tasks, full};
+use crate::protocol::failure::{Failure, FailureKind};
 
 #[derive(Clone)]
-pub(super) struct RedisStore {
+pub(crate) struct RedisStore {
     replicas: Arc<Replicas>,
     most_tasks: usize,
     most_bytes: usize,
@@ -25,7 +25,7 @@ pub(super) struct RedisStore {
 }
 
 impl RedisStore {
-    pub(super) fn new(replicas: Arc<Replicas>, limits: &Limits) -> Self {
+    pub(crate) fn new(replicas: Arc<Replicas>, limits: &Limits) -> Self {
         let (most_tasks, most_bytes) = (limits.tasks, limits.task_bytes);
         Self { replicas, most_tasks, most_bytes, unfinished: Arc::default() }
     }
@@ -58,18 +58,13 @@ impl RedisStore {
                 limit if action == "create" => return Err(full(limit)),
                 _ => return Err(no_room_for_result()),
             }
-            // If the link was made afresh meanwhile, `Tasks::restore` may have missed this record.
+            // If the link was made afresh meanwhile, `restore` may have missed this record.
             if lease == this.replicas.lease() { Ok(()) } else { this.save(record).await }
         })
     }
 
-    /// Called once the task's runner has gone.
-    pub(super) fn release(&self, id: &str) {
-        lock(&self.unfinished).remove(id);
-    }
-
     /// Passes a command to the replica that runs the task, unless the task has ended.
-    pub(super) async fn command(&self, id: &str, command: Command) -> Result<(), Failure> {
+    async fn command(&self, id: &str, command: Command) -> Result<(), Failure> {
         let is_obeyed = self.replicas.ask(Notice::Commanded { task: id.into(), command }).await?;
         if is_obeyed || self.load(id).await?.is_none_or(|record| record.status.is_final()) {
             return Ok(());
@@ -86,6 +81,15 @@ impl Store for RedisStore {
 
     fn save(&self, record: Arc<Record>) -> BoxFuture<Result<(), Failure>> {
         self.put("save", record, false)
+    }
+
+    fn pass_on(&self, id: &str, command: Command) -> BoxFuture<Result<(), Failure>> {
+        let (this, id) = (self.clone(), id.to_owned());
+        Box::pin(async move { this.command(&id, command).await })
+    }
+
+    fn release(&self, id: &str) {
+        lock(&self.unfinished).remove(id);
     }
 
     fn load(&self, id: &str) -> BoxFuture<Result<Option<Arc<Record>>, Failure>> {
@@ -116,22 +120,22 @@ impl Store for RedisStore {
     }
 }
 
-impl Tasks {
+impl RedisStore {
     /// Saves this replica's tasks again, and stops those that were given up for lost meanwhile.
     pub(crate) async fn restore(
-        self: &Arc<Self>,
+        &self,
+        tasks: &Arc<Tasks>,
         connection: &mut MultiplexedConnection,
     ) -> RedisResult<()> {
-        let Some(shared) = &self.shared else { return Ok(()) };
-        let records: Vec<_> = lock(&shared.unfinished).values().cloned().collect();
+        let records: Vec<_> = lock(&self.unfinished).values().cloned().collect();
         for page in records.chunks(64) {
             let mut saving = redis::pipe();
             for record in page {
-                saving.add_command(shared.saving("restore", record, false));
+                saving.add_command(self.saving("restore", record, false));
             }
             let verdicts: Vec<String> = saving.query_async(connection).await?;
             for (record, _) in page.iter().zip(verdicts).filter(|(_, verdict)| verdict == "lost") {
-                let (tasks, id) = (self.clone(), record.id.clone());
+                let (tasks, id) = (tasks.clone(), record.id.clone());
                 tokio::spawn(async move { tasks.command_here(&id, Command::Cancel).await });
             }
         }

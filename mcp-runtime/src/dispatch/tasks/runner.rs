@@ -11,13 +11,14 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::Instrument;
 
-use super::{Command, Order, RETRY_PAUSE, Record, RunningTask, Status, Task, full, has_room};
+use super::RETRY_PAUSE;
 use crate::base::sync::{lock, race};
-use crate::dispatch::{Failure, FailureKind};
 use crate::model::changes::Change;
 use crate::model::item::About;
 use crate::model::session::Detached;
+use crate::model::tasks::{Command, Order, Record, RunningTask, Status, Task, full, has_room};
 use crate::protocol::error::excerpt;
+use crate::protocol::failure::{Failure, FailureKind};
 use crate::{Caller, Context};
 
 /// Progress alone is saved no more often than this.

@@ -1,0 +1,72 @@
+//! What a server needs from the other replicas, whatever carries it between them.
+
+#![cfg_attr(not(feature = "redis"), allow(dead_code, reason = "only replicas use all of this"))]
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::Change;
+use super::session::{ClientAnswer, Session};
+use crate::Level;
+use crate::base::sync::BoxFuture;
+use crate::protocol::failure::Failure;
+
+/// Something that the replicas are doing, which fails if they cannot be reached.
+pub(crate) type Relaying = BoxFuture<Result<(), Failure>>;
+
+/// This replica's way to the others. Their shared tasks are a `tasks::Store`.
+pub(crate) trait Sharing: Send + Sync {
+    /// Queues a change for the others' subscribers.
+    fn announce(&self, change: &Change);
+
+    /// Sends the changes that are queued.
+    fn flush(&self) -> Relaying;
+
+    /// Fails if the others cannot be reached just now.
+    fn reach(&self) -> Relaying;
+
+    /// Waits until the others cannot be reached, and gives the error that says so.
+    fn outage(&self) -> BoxFuture<Failure>;
+
+    /// An id for a question of this replica's, by which the others know where its answer goes.
+    fn question_id(&self) -> String;
+
+    /// Tells the replicas that it may concern, and waits until they have acted.
+    fn tell(&self, session: u128, news: SessionNews) -> Relaying;
+}
+
+pub(crate) enum SessionNews {
+    /// Every replica makes the edit, this one too.
+    Edited(Edit),
+    /// This replica has the session's one stream from now on.
+    Streaming,
+    /// An answer to the question with this id, which is not waiting here.
+    Answered(String, ClientAnswer),
+    /// A cancellation of the request with this id, as JSON, which is not running here.
+    Cancelled(String),
+}
+
+/// A change to what is remembered of a session. Making one twice does no more than making it once.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Edit {
+    /// With the URI as the client spelt it.
+    Subscribe(String),
+    Unsubscribe(String),
+    LogLevel(Level),
+    End,
+}
+
+/// A replica's own copy of the sessions.
+pub(crate) trait SessionTable: Send + Sync {
+    fn find(&self, id: u128) -> Option<Arc<Session>>;
+
+    fn edit(&self, id: u128, edit: Edit);
+
+    /// Ends the session's stream, if it is here.
+    fn oust(&self, id: u128);
+
+    /// Every session that is remembered, as the edits that would make it.
+    fn remembered(&self) -> Vec<(u128, Vec<Edit>)>;
+}
