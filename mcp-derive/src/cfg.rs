@@ -3,6 +3,7 @@
 //! The compiler does evaluate those on the item itself. So a macro that meets conditions puts
 //! each on the item as a question, and has itself called once more to read the answers.
 
+use crate::runtime::Runtime;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
@@ -68,7 +69,7 @@ impl Conditions {
         // Only a tool that does not evaluate the questions comes back with some still open.
         let asked =
             !self.answers.is_empty() || questions.is_empty() || item.to_string().contains(ANSWER);
-        (!asked).then(|| quote!(#[::mcp_runtime::#this_macro] #(#questions)* #item))
+        (!asked).then(|| quote!(#[::#Runtime::#this_macro] #(#questions)* #item))
     }
 }
 

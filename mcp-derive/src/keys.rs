@@ -4,6 +4,7 @@
 
 use crate::errors::{Errors, nearest};
 use crate::model::Kind::{self, Prompt, Resource, Tool};
+use crate::runtime::Runtime;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -242,7 +243,7 @@ fn pair(input: ParseStream) -> syn::Result<Vec<Expr>> {
     if json.is_empty() {
         return Err(syn::Error::new(equals.span, ""));
     }
-    Ok(vec![name, syn::parse_quote!(::mcp_runtime::serde_json::json!(#json))])
+    Ok(vec![name, syn::parse_quote!(::#Runtime::serde_json::json!(#json))])
 }
 
 fn at_comma(input: ParseStream) -> bool {

@@ -13,6 +13,7 @@ mod grammar;
 mod keys;
 mod model;
 mod parse;
+mod runtime;
 
 use model::Kind;
 use proc_macro::TokenStream;

@@ -2,16 +2,13 @@
 //!
 //! After a deliberate change, run this with `TRYBUILD=overwrite` and read the difference.
 
-use std::process::Command;
-
-/// The compiler whose wording the `.stderr` files record. Another words its own notes differently.
-const RECORDED_WITH: &str = "rustc 1.95.";
-
+/// Each Rust words its own notes differently, so the test is ignored on any but the one whose
+/// wording the `.stderr` files record. `.ci/run` runs ignored tests too, and so fails on another.
+#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
 #[test]
 fn each_mistake_is_one_clear_error() {
-    let version = Command::new("rustc").arg("--version").output().unwrap().stdout;
-    if !version.starts_with(RECORDED_WITH.as_bytes()) {
-        return eprintln!("skipped: the expected messages are those of {RECORDED_WITH}x");
+    if !rustversion::cfg!(stable(1.95)) {
+        panic!("use Rust 1.95, or name this Rust here and record the messages again");
     }
     trybuild::TestCases::new().compile_fail("tests/compile/*.rs");
 }

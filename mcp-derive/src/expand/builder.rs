@@ -4,6 +4,7 @@ use super::{call, generated_at};
 use crate::keys::{self, Setting};
 use crate::model::{Argument, Handler, Kind, Parameter, Passing};
 use crate::parse::is_named;
+use crate::runtime::Runtime;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, Lit, spanned::Spanned};
@@ -50,7 +51,7 @@ pub(super) fn add_to_group(handler: &Handler, in_block: bool) -> TokenStream {
     let constructor =
         format_ident!("{}", if handler.is_async { "new" } else { "blocking" }, span = place);
     let run = call::handler(handler, in_block);
-    let new = quote_spanned!(place=> ::mcp_runtime::#builder::#constructor(#key, #run));
+    let new = quote_spanned!(place=> ::#Runtime::#builder::#constructor(#key, #run));
     let output_schema =
         (handler.kind == Kind::Tool).then(|| call::output_schema(handler, in_block));
     quote! {
@@ -63,7 +64,7 @@ pub(super) fn add_to_group(handler: &Handler, in_block: bool) -> TokenStream {
 fn arg(argument: &Argument) -> TokenStream {
     let Argument { owned, settings, .. } = argument;
     let Some(name) = &argument.name else {
-        return quote!(::mcp_runtime::__private::flattened::<#owned>());
+        return quote!(::#Runtime::__private::flattened::<#owned>());
     };
     let given =
         settings.value("default").map(|value| (is_constant(value), default(value, argument)));
@@ -75,7 +76,7 @@ fn arg(argument: &Argument) -> TokenStream {
         None => quote!(arg::<#owned>(#name)),
     };
     let description = description(&argument.docs, settings);
-    let mut arg = quote!(::mcp_runtime::__private::#new #description);
+    let mut arg = quote!(::#Runtime::__private::#new #description);
     for setting in &settings.given {
         let call = match setting.key.name {
             "name" | "default" | "complete" => continue,
@@ -102,7 +103,7 @@ fn description(docs: &[Expr], settings: &keys::Settings) -> TokenStream {
     if docs.is_empty() || settings.get("description").is_some() {
         return TokenStream::new();
     }
-    quote!(.description(::mcp_runtime::__private::description(&[#(#docs),*])))
+    quote!(.description(::#Runtime::__private::description(&[#(#docs),*])))
 }
 
 /// Text converts to the argument's type. So do constants and the defaults of borrowed arguments,
@@ -114,7 +115,7 @@ fn default(value: &Expr, argument: &Argument) -> TokenStream {
     };
     match converts {
         true => {
-            quote_spanned!(generated_at(value.span())=> ::mcp_runtime::__private::default(#value))
+            quote_spanned!(generated_at(value.span())=> ::#Runtime::__private::default(#value))
         }
         false => number(value),
     }
@@ -160,7 +161,7 @@ fn is_constant(value: &Expr) -> bool {
 fn number(value: &Expr) -> TokenStream {
     match keys::signed_literal(value) {
         Some((_, Lit::Int(whole))) if whole.suffix().is_empty() => {
-            quote_spanned!(whole.span()=> ::mcp_runtime::__private::whole(#value))
+            quote_spanned!(whole.span()=> ::#Runtime::__private::whole(#value))
         }
         _ => value.to_token_stream(),
     }

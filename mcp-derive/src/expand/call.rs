@@ -4,6 +4,7 @@
 
 use super::{ends, generated_at};
 use crate::model::{Handler, Kind, Parameter, Passing, Receiver};
+use crate::runtime::Runtime;
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, ReturnType, spanned::Spanned};
@@ -47,27 +48,26 @@ pub(super) fn handler(handler: &Handler, in_block: bool) -> TokenStream {
         Kind::Prompt => quote!(__private::prompt(#value)),
     };
     let body = quote! {
-        use ::mcp_runtime::__private::{self, kinds::*};
+        use ::#Runtime::__private::{self, kinds::*};
         #takes
         let #variable = (#function(#(#passed),*) #wait,);
         let #variable = ((&&&__private::probe(&#value)).result_kind().unwrap(#value)?,);
         #convert
     };
-    let parameters =
-        quote!(mut __arguments: ::mcp_runtime::Arguments, __context: ::mcp_runtime::Context);
+    let parameters = quote!(mut __arguments: ::#Runtime::Arguments, __context: ::#Runtime::Context);
     match (handler.is_async, handler.receiver.is_some()) {
         (true, has_state) => asynchronous(parameters, body, has_state, &handler.signature.ident),
         // As function pointers, all handlers share one copy of the runtime's generic code.
         (false, true) => {
-            quote!(::mcp_runtime::__private::method(__state, |__state, #parameters| { #body }))
+            quote!(::#Runtime::__private::method(__state, |__state, #parameters| { #body }))
         }
-        (false, false) => quote!(::mcp_runtime::__private::function(|#parameters| { #body })),
+        (false, false) => quote!(::#Runtime::__private::function(|#parameters| { #body })),
     }
 }
 
 /// Stands in for a function that has an unusable parameter.
 fn stub(handler: &Handler) -> TokenStream {
-    let failure = quote!(::mcp_runtime::__private::never::<::mcp_runtime::Result<&str>>());
+    let failure = quote!(::#Runtime::__private::never::<::#Runtime::Result<&str>>());
     if handler.is_async { quote!(|_, _| async { #failure }) } else { quote!(|_, _| #failure) }
 }
 
@@ -82,7 +82,7 @@ pub(super) fn output_schema(handler: &Handler, in_block: bool) -> TokenStream {
     let Returned { variable, value } = Returned::of(handler);
     quote! {
         let __item = {
-            use ::mcp_runtime::__private::{self, kinds::*};
+            use ::#Runtime::__private::{self, kinds::*};
             let __probe = __private::Probe::NEW;
             if false {
                 __probe.#infer(&#function(#(#anything),*));
@@ -94,7 +94,7 @@ pub(super) fn output_schema(handler: &Handler, in_block: bool) -> TokenStream {
 }
 
 pub(super) fn completer(function: &Expr, in_block: bool) -> TokenStream {
-    let parameters = quote!(__typed: ::std::string::String, __context: ::mcp_runtime::Context);
+    let parameters = quote!(__typed: ::std::string::String, __context: ::#Runtime::Context);
     callback(
         function,
         in_block,
@@ -109,7 +109,7 @@ pub(super) fn lister(function: &Expr, in_block: bool) -> TokenStream {
     callback(
         function,
         in_block,
-        quote!(__context: ::mcp_runtime::Context),
+        quote!(__context: ::#Runtime::Context),
         quote!(list),
         quote!(&__context),
         quote!(links),
@@ -128,7 +128,7 @@ fn callback(
     let state = if in_block { quote!(&*__state) } else { quote!(&__private::NoState) };
     let Returned { variable, value } = Returned::at(function);
     let body = quote! {
-        use ::mcp_runtime::__private::{self, kinds::*};
+        use ::#Runtime::__private::{self, kinds::*};
         let #variable = (__private::#call(#function, (#state, #inputs)),);
         let #variable = ((&__private::probe(&#value)).future_kind().future(#value).await,);
         let #variable = ((&&&__private::probe(&#value)).result_kind().unwrap(#value)?,);

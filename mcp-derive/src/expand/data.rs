@@ -3,6 +3,7 @@
 use super::serde_keys;
 use crate::errors::Errors;
 use crate::parse::option_of;
+use crate::runtime::Runtime;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field, Meta};
@@ -27,11 +28,12 @@ pub(crate) fn data(keys: TokenStream, item: TokenStream) -> TokenStream {
     let derives = [("serde", "Serialize"), ("serde", "Deserialize"), ("schemars", "JsonSchema")];
     let derives = derives.iter().filter(|(_, name)| !has("derive", name)).map(|(library, name)| {
         let (library, name) = (format_ident!("{library}"), format_ident!("{name}"));
-        quote!(::mcp_runtime::#library::#name)
+        quote!(::#Runtime::#library::#name)
     });
     let paths =
         ["serde", "schemars"].into_iter().filter(|library| !has(library, "crate")).map(|library| {
-            let (path, library) = (format!("::mcp_runtime::{library}"), format_ident!("{library}"));
+            let (path, library) =
+                (format!("::{}::{library}", Runtime::name()), format_ident!("{library}"));
             quote!(#[#library(crate = #path)])
         });
     // The paths go last, since a helper attribute must follow the derive that introduces it.
@@ -57,9 +59,7 @@ fn note_order(data: &mut Data) {
         Data::Union(_) => Vec::new(),
     };
     for field in fields.into_iter().filter(|field| field.ident.is_some()) {
-        field
-            .attrs
-            .push(syn::parse_quote!(#[schemars(transform = ::mcp_runtime::__private::place)]));
+        field.attrs.push(syn::parse_quote!(#[schemars(transform = ::#Runtime::__private::place)]));
     }
 }
 
@@ -70,7 +70,7 @@ fn keep_together(field: &mut Field) {
     let is_custom = has("serde", "with")
         || ["with", "schema_with", "required"].iter().any(|key| has("schemars", key));
     if let Some(inner) = option_of(&field.ty).filter(|_| has("serde", "flatten") && !is_custom) {
-        let schema = quote!(::mcp_runtime::__private::AllOrNone<#inner>).to_string();
+        let schema = quote!(::#Runtime::__private::AllOrNone<#inner>).to_string();
         field.attrs.push(syn::parse_quote!(#[schemars(with = #schema)]));
     }
 }

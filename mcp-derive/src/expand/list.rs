@@ -4,6 +4,7 @@ use super::{generated_at, hidden_name};
 use crate::errors::Errors;
 use crate::keys::ungrouped;
 use crate::parse::Entry;
+use crate::runtime::Runtime;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, Path, Token, parse::Parser, punctuated::Punctuated};
@@ -11,7 +12,7 @@ use syn::{Expr, Path, Token, parse::Parser, punctuated::Punctuated};
 pub(crate) fn server(list: TokenStream) -> TokenStream {
     let group = group(list);
     quote! {
-        ::mcp_runtime::Server::new(
+        ::#Runtime::Server::new(
             ::core::option_env!("CARGO_BIN_NAME").unwrap_or(::core::env!("CARGO_PKG_NAME")),
             ::core::env!("CARGO_PKG_VERSION"),
         )
@@ -41,7 +42,7 @@ pub(crate) fn group(list: TokenStream) -> TokenStream {
     }
     quote!({
         #errors
-        let __group = ::mcp_runtime::Group::new();
+        let __group = ::#Runtime::Group::new();
         #(#steps)*
         __group
     })
@@ -62,7 +63,7 @@ fn add(path: &Path) -> TokenStream {
     let function = module.pop().expect("a path has a segment");
     let hidden = hidden_name(function);
     let add = quote_spanned! {generated_at(function.span())=>
-        ::mcp_runtime::__private::add_listed(__group, |#hidden| if true { #hidden } else { loop {} })
+        ::#Runtime::__private::add_listed(__group, |#hidden| if true { #hidden } else { loop {} })
     };
     if module.is_empty() {
         return add;

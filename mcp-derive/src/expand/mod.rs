@@ -17,6 +17,7 @@ use crate::check;
 use crate::errors::Errors;
 use crate::model::{Handler, Kind, published};
 use crate::parse::{self, Block, Function, Member};
+use crate::runtime::Runtime;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Attribute, Ident, parse_quote};
@@ -79,15 +80,15 @@ fn listed(handler: &Handler) -> TokenStream {
         #(#allowed)*
         const _: () = {
             #used
-            fn __add(__group: ::mcp_runtime::Group) -> ::mcp_runtime::Group { #add }
+            fn __add(__group: ::#Runtime::Group) -> ::#Runtime::Group { #add }
 
             const _: () = {
                 #[warn(dead_code, reason = #reason)]
                 #namesake
 
                 #[diagnostic::do_not_recommend]
-                impl ::mcp_runtime::__private::Listed for #hidden {
-                    fn add_to(__group: ::mcp_runtime::Group) -> ::mcp_runtime::Group {
+                impl ::#Runtime::__private::Listed for #hidden {
+                    fn add_to(__group: ::#Runtime::Group) -> ::#Runtime::Group {
                         #ident();
                         __add(__group)
                     }
@@ -98,7 +99,7 @@ fn listed(handler: &Handler) -> TokenStream {
     // A function without `self` may be in an `impl` block that lacks `#[handlers]`. The compiler
     // refuses the struct there and drops the glue with it, which makes that one error and not five.
     quote! {
-        #[::mcp_runtime::__private::__followed_by(#glue)]
+        #[::#Runtime::__private::__followed_by(#glue)]
         #[doc(hidden)]
         #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::marker::Copy)]
         #visibility struct #hidden;
@@ -201,13 +202,13 @@ fn methods(block: &Block, handlers: &[Handler]) -> TokenStream {
         let (allowed, add) = (&handler.allowed, builder::add_to_group(handler, true));
         quote! {
             #(#allowed)*
-            fn #name(__group: ::mcp_runtime::Group, __state: &::std::sync::Arc<Self>) -> ::mcp_runtime::Group { #add }
+            fn #name(__group: ::#Runtime::Group, __state: &::std::sync::Arc<Self>) -> ::#Runtime::Group { #add }
         }
     });
     // Assuming the trait assumes `Send + Sync`, so state that lacks them is one error and not one for
     // each method. `for<>` keeps the compiler from checking the assumption here.
     let assumed = (block.generics.params.is_empty() && !has_lifetimes(block))
-        .then(|| quote!(where for<'__any> Self: ::mcp_runtime::__private::Methods));
+        .then(|| quote!(where for<'__any> Self: ::#Runtime::__private::Methods));
     let glue_clause = assumed.unwrap_or_else(|| where_clause.to_token_stream());
     quote! {
         #(#allowed)*
@@ -215,9 +216,9 @@ fn methods(block: &Block, handlers: &[Handler]) -> TokenStream {
 
         #(#allowed)*
         #[diagnostic::do_not_recommend]
-        impl #generics ::mcp_runtime::__private::Methods for #self_ty #where_clause {
-            fn group(self: ::std::sync::Arc<Self>) -> ::mcp_runtime::Group {
-                let __group = ::mcp_runtime::Group::new();
+        impl #generics ::#Runtime::__private::Methods for #self_ty #where_clause {
+            fn group(self: ::std::sync::Arc<Self>) -> ::#Runtime::Group {
+                let __group = ::#Runtime::Group::new();
                 #(let __group = Self::#names(__group, &self);)*
                 __group
             }

@@ -2,6 +2,7 @@
 
 use crate::errors::Errors;
 use crate::keys::text;
+use crate::runtime::Runtime;
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Data, DeriveInput, Fields, Meta, Token, Variant, parse_quote};
@@ -29,7 +30,7 @@ pub(super) fn describe(input: &mut DeriveInput, errors: &mut Errors) {
     }
     if !entries.is_empty() && !has(&input.attrs, "serde", &["untagged"]) {
         let tag = texts(&input.attrs, "tag").pop().map_or(quote!(None), |tag| quote!(Some(#tag)));
-        let aliases = quote!(::mcp_runtime::__private::VariantAliases(::core::option::Option::#tag, &[#(#entries),*]));
+        let aliases = quote!(::#Runtime::__private::VariantAliases(::core::option::Option::#tag, &[#(#entries),*]));
         input.attrs.push(parse_quote!(#[schemars(transform = #aliases)]));
     }
 }
