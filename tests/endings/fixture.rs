@@ -17,6 +17,8 @@ struct Options {
     api_key: String,
     #[arg(long)]
     fail_to_start: bool,
+    #[arg(long)]
+    impatient: bool,
 }
 
 /// Its lines reach the file only when it is dropped. Like a blocking client, it owns a runtime.
@@ -116,6 +118,12 @@ impl Ledger {
         if panic { panic!("{text}") } else { Err(text.into()) }
     }
 
+    /// Fail with the values of some variables.
+    #[tool]
+    fn quote(&self, names: Vec<String>) -> Result<()> {
+        Err(names.iter().map(std::env::var).collect::<Result<Vec<_>, _>>()?.join(" ").into())
+    }
+
     /// Fail with causes that name a database and a file.
     #[tool]
     fn orders(&self) -> anyhow::Result<()> {
@@ -143,6 +151,8 @@ fn main() -> ExitCode {
             let refusal = std::io::Error::other(format!("{} was refused", options.api_key));
             return Err(refusal).explain("Cannot sign in.");
         }
+        let patience = Duration::from_secs(if options.impatient { 1 } else { 60 });
+        let server = server.limits(|limits| limits.shutdown_time = patience);
         let open = |name| Journal::open(options.folder.join(name));
         let (journal, audit, watcher) = (open("ledger")?, open("audit")?, open("watcher")?);
         let watch = |_| async move {

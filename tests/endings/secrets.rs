@@ -77,3 +77,26 @@ fn refused_arguments_stay_out_of_the_log() {
     let log = owner.log();
     assert!(log.matches("a call failed").count() == 2 && !log.contains("private"), "{log}");
 }
+
+#[test]
+fn a_variable_is_a_secret_by_its_name_unless_it_only_describes_one() {
+    let secret = [
+        ("API_KEY2", "abcd"),
+        ("DBPASS", "efgh"),
+        ("DOOR_PIN", "4829"),
+        ("SLACK_WEBHOOK_URL", "https://a.example/T1"),
+        ("SIGNING_KEY", "long-enough-to-be-one"),
+    ];
+    let plain = [
+        ("PROJECT_KEY", "SHOP"),
+        ("TOKEN_LIMIT", "4096"),
+        ("MAX_TOKENS", "8192"),
+        ("AUTH_URL", "https://b.example"),
+        ("BYPASS", "cache"),
+    ];
+    let mut owner = Owner::start_with(Way::Stdio, |command| _ = command.envs(secret).envs(plain));
+    let mut quote =
+        |all: [(&str, &str); 5]| owner.call("quote", json!({"names": all.map(|(name, _)| name)}));
+    assert_eq!(quote(secret), ["[redacted]"; 5].join(" "));
+    assert_eq!(quote(plain), plain.map(|(_, value)| value).join(" "));
+}

@@ -29,7 +29,9 @@ fn a_signal_on_stdio_cancels_calls_ends_their_children_and_saves_the_state() {
         owner.send("tools/call", json!({"name": "supervise"}));
         let child = child_of(&owner);
         owner.signal(signal);
-        assert!(owner.receive()["error"]["message"].as_str().unwrap().contains("stopping"));
+        assert!(
+            owner.receive()["error"]["message"].as_str().unwrap().contains("The server stopped")
+        );
         assert!(owner.exit().success(), "{signal}");
         assert_saved(&owner, "acknowledged\nsupervising\n");
         assert!(!kill("0", &child), "the child outlived {signal}");
@@ -95,6 +97,15 @@ fn a_stuck_function_holds_up_no_other_state_and_a_second_signal_ends_the_process
     eventually("the ledger is saved", || owner.file("ledger") == "kept\nclosed\n");
     owner.signal("TERM");
     assert_eq!(owner.exit().code(), Some(128 + 15));
+}
+
+#[test]
+fn state_that_a_stuck_function_keeps_from_being_dropped_is_a_failure() {
+    let mut owner = Owner::start_with(Way::Stdio, |command| _ = command.arg("--impatient"));
+    owner.send("tools/call", json!({"name": "stuck"}));
+    owner.stop();
+    assert!(owner.log().contains("so its state was not dropped"));
+    assert_eq!(owner.exit().code(), Some(1));
 }
 
 #[test]

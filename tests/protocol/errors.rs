@@ -198,7 +198,10 @@ fn secrets_are_found_by_their_place_or_their_value() {
     let cases = [
         "redis://:«p4ss»@cache:6379/0 is down",
         "postgres://app:«p@ss/w#rd»@db/x and mysql://root:«pw»@db",
-        "postgres://app:«pa/ss»@db/x",
+        "postgres://app:«pa/ss»@db/x, postgres://app:«2024#xy»@db",
+        r#"{"api_key":"«a b»"} Config { password: Some("«c»") } "{\"token\": \"«d»\"}""#,
+        "x-api-key: «k3y-of-mine» Basic «YWRhOnNlY3JldA==»; (?api_key=«ab'cd)ef»)",
+        "Invalid token: expired. Basic authentication failed.",
         "https://«0123456789abcdef0123456789»@git.example/repo",
         "GET (https://a.example/?q=1&apiKey=«k»&access_token=«t%2F»#x) failed",
         "https://b.example/f?X-Amz-Signature=«abc»&sig=«def»",

@@ -51,7 +51,7 @@ fn middleware_sees_one_spelling_of_each_uri() {
         ("Vault://root null", &["vault://root", "vault://%72oot", "VAULT://r%6f%6Ft"][..]),
         (
             r#"vault://a@é/x/y "a@é""#,
-            &["vault://a@é/x/y", "vault://a%40%c3%a9/x%2Fy", "vault://%61@é/x/y?"],
+            &["vault://a@é/x/y", "vault://a%40%c3%a9/x%2Fy", "vault://%61@é/./x//y/?"],
         ),
         (r#"vault://a%2Fb/%20 "a/b""#, &["vault://a%2fb/ "]),
         (

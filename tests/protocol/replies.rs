@@ -129,6 +129,9 @@ fn what_is_not_a_uri_never_goes_out_as_one() {
         ("/srv/50% #1.txt", "file:///srv/50%25%20%231.txt"),
         (r"C:\Reports\é.txt", "file:///C:/Reports/%C3%A9.txt"),
         ("file:///a b/100%/%41|", "file:///a%20b/100%25/%41%7C"),
+        ("https://", "attachment:https://"),
+        ("http://h:port/", "attachment:http://h:port/"),
+        ("http://[::1]/a b", "http://[::1]/a%20b"),
         ("x://[::1]/a?b=c#d", "x://[::1]/a?b=c#d"),
     ];
     let mut client = TestClient::new(server![attach]);

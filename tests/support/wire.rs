@@ -43,8 +43,9 @@ impl Wire {
                 .enable_all()
                 .build()
                 .unwrap();
-            runtime.block_on(server.serve(server_input, server_output)).unwrap();
+            let outcome = runtime.block_on(server.serve(server_input, server_output));
             runtime.shutdown_background();
+            outcome.unwrap();
         });
         Self::over(input, output)
     }

@@ -23,9 +23,9 @@ const ENVIRONMENT_LIFETIME: Duration = Duration::from_secs(1);
 const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[rustfmt::skip]
-const TOKEN_PREFIXES: [&str; 14] = [
+const TOKEN_PREFIXES: [&str; 16] = [
     "sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "npm_", "xoxb-",
-    "xoxp-", "AKIA", "eyJ", "Bearer ",
+    "xoxp-", "AKIA", "eyJ", "Bearer ", "bearer ", "Basic ",
 ];
 
 static KNOWN: Mutex<Known> = Mutex::new(Known { values: Vec::new(), environment_read: None });
@@ -36,23 +36,58 @@ struct Known {
 }
 
 /// Whether a setting should not be shared, going by its name and by the look of its value.
+#[cfg(feature = "cli")]
 pub(crate) fn is_secret(name: &str, value: &str) -> bool {
-    let is_mere_number = value.len() < 8 && value.parse::<u32>().is_ok();
-    let is_count = is_mere_number && name.ends_with(['s', 'S']);
     let lowercase = value.to_ascii_lowercase();
-    is_telling(name) && !is_count && !value.is_empty()
+    is_telling(name) && !is_count(name, value) && !value.is_empty()
         || url_passwords(value).next().is_some()
         || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
 }
 
+/// Whether the whole of a setting's value is a secret. To be wrong here would garble every message
+/// that holds the value, so it asks for more than a telling name.
+pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
+    let words = words(name);
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(&&**word));
+    // `TOKEN_FILE` and `AUTH_URL` say where a secret is or how it is used.
+    #[rustfmt::skip]
+    let about = [
+        "dir", "endpoint", "file", "header", "host", "id", "limit", "method", "mode", "name",
+        "path", "size", "sock", "ttl", "type", "uri", "url", "user",
+    ];
+    let is_about = words.last().is_some_and(|last| about.contains(&&**last)) && !has(&["webhook"]);
+    // `SORT_KEY` and `PROJECT_KEY` hold a short name.
+    let is_mere_key = words.iter().all(|word| word == "key" || !is_telling(word))
+        && !has(&["api", "access", "private"])
+        && value.len() < UNMISTAKABLE;
+    is_telling(name)
+        && !(is_about || is_mere_key || is_count(name, value))
+        && !["", "true", "false", "none"].contains(&&*value.to_ascii_lowercase())
+        && !(Path::new(value).is_absolute() && Path::new(value).exists())
+}
+
+/// As in `MAX_TOKENS=4096`.
+fn is_count(name: &str, value: &str) -> bool {
+    value.len() < 8
+        && value.parse::<u32>().is_ok()
+        && words(name).iter().any(|it| it == "tokens" || it == "keys")
+}
+
+fn words(name: &str) -> Vec<String> {
+    let words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+    words.map(str::to_ascii_lowercase).collect()
+}
+
 fn is_telling(name: &str) -> bool {
     let endings = ["key", "keys", "token", "tokens", "secret", "password", "passwd", "passphrase"];
-    let words = ["auth", "authorization", "cookie", "dsn", "jwt", "pass", "pat", "pwd"];
-    name.to_ascii_lowercase().split(['_', '-', '.']).any(|word| {
+    let whole =
+        ["auth", "authorization", "cookie", "dsn", "jwt", "otp", "pat", "pin", "pwd", "webhook"];
+    words(name).iter().any(|word| {
         endings.iter().any(|ending| word.ends_with(ending))
+            || word.ends_with("pass") && !["bypass", "compass"].contains(&&**word)
             || word.starts_with("credential")
-            || words.contains(&word)
+            || whole.contains(&&**word)
     })
 }
 
@@ -87,15 +122,7 @@ impl Known {
 
     fn remember_setting(&mut self, name: &str, value: &str) {
         by_place(value).for_each(|secret| self.remember(&value[secret]));
-        // `TOKEN_FILE` and `AUTH_MODE` say where a secret is or how it is used.
-        let about = ["file", "path", "dir", "sock", "mode", "type", "method", "user", "name"];
-        let last_word = name.rsplit(['_', '-']).next().unwrap_or(name).to_ascii_lowercase();
-        let is_harmless = || {
-            about.contains(&&*last_word)
-                || ["true", "false", "none"].contains(&&*value.to_ascii_lowercase())
-                || Path::new(value).is_absolute() && Path::new(value).exists()
-        };
-        if is_telling(name) && is_secret(name, value) && !is_harmless() {
+        if is_surely_secret(name, value) {
             self.remember(value);
             let listed = value.split([',', ' ']).filter(|part| part.len() >= UNMISTAKABLE);
             listed.for_each(|part| self.remember(part));
@@ -158,7 +185,10 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
 }
 
 fn by_place(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let found = url_passwords(text).chain(named_values(text)).chain(tokens(text));
+    let found = url_passwords(text)
+        .chain(named_values(text, "="))
+        .chain(named_values(text, ":"))
+        .chain(tokens(text));
     found.filter(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK))
 }
 
@@ -197,7 +227,9 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
             host.starts_with('[') || host.split_once(':').is_none_or(|(_, port)| is_port(port))
         };
         // People put a `/` or `#` in a password without encoding it, and the error then quotes it.
-        let end = if has_port(authority) { authority } else { url }.rfind('@')?;
+        // A web address may have an `@` in its path, and a database's has none.
+        let is_web = ["http://", "https://"].iter().any(|web| text[..start].ends_with(web));
+        let end = if is_web && has_port(authority) { authority } else { url }.rfind('@')?;
         match url[..end].find(':') {
             Some(colon) => Some(start + colon + 1..start + end),
             // A long user name with no password is a token.
@@ -206,29 +238,40 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// The values in queries and connection strings.
-fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
-    after_each(text, "=", |start| {
+/// The values in queries, connection strings, headers, JSON and `Debug` output.
+fn named_values<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = Range<usize>> {
+    after_each(text, mark, move |start| {
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-        let before = text[..start - 1].trim_end_matches(in_name);
-        let name = text[before.len()..start - 1].to_ascii_lowercase();
-        if before.ends_with(['?', '&', '#']) {
+        let named = text[..start - 1].trim_end_matches(['"', '\\']);
+        let before = named.trim_end_matches(in_name);
+        let name = named[before.len()..].to_ascii_lowercase().replace(['_', '-'], "");
+        if mark == "=" && before.ends_with(['?', '&', '#']) {
             let is_signing =
                 ["sig", "appid", "code"].contains(&&*name) || name.ends_with("signature");
-            return (is_signing || is_telling(&name))
-                .then(|| start..start + word(text, start, "&#)'").len());
+            return (is_signing || is_telling(&named[before.len()..])).then(|| {
+                start..start + word(text, start, "&#").trim_end_matches([')', '\'', ',', ':']).len()
+            });
         }
         // In prose, `key=colour` is more often a key of a map.
-        let endings = ["password", "pwd", "secret", "token", "apikey", "api_key", "accountkey"];
-        endings.iter().any(|ending| name.ends_with(ending)).then(|| {
-            match text[start..].chars().next().filter(|first| "'\"".contains(*first)) {
-                Some(quote) => {
-                    let quoted = text[start + 1..].split([quote, '\n']).next().unwrap_or_default();
-                    start + 1..start + 1 + quoted.len()
-                }
-                None => start..start + word(text, start, ";").len(),
-            }
-        })
+        let endings = ["password", "pwd", "secret", "token", "apikey", "accountkey"];
+        endings.iter().find(|ending| name.ends_with(**ending))?;
+        let value = text[start..]
+            .trim_start_matches(' ')
+            .trim_start_matches("Some(")
+            .trim_start_matches('\\');
+        let start = if mark == "=" && !value.starts_with(['\'', '"']) {
+            start
+        } else {
+            text.len() - value.len()
+        };
+        if let Some(quote) = value.chars().next().filter(|first| "'\"".contains(*first)) {
+            let quoted = value[1..].split([quote, '\n']).next()?.trim_end_matches('\\');
+            return Some(start + 1..start + 1 + quoted.len());
+        }
+        // A colon is also prose, as in "Invalid token: expired".
+        let bare = word(text, start, if mark == "=" { ";" } else { ";:" });
+        let is_opaque = bare.len() >= 8 && bare.contains(|c: char| c.is_ascii_digit());
+        (mark == "=" || is_opaque).then_some(start..start + bare.len())
     })
 }
 
@@ -244,8 +287,8 @@ fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
             let token = text[start..].split(|c| !in_token(c)).next()?.trim_end_matches('.');
             examined = start + token.len();
             // Any JSON in base64 starts as a signed token does, but only the token has dots.
-            let is_token = token.len() >= 16
-                && token.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+            let is_token = token.len() >= if prefix.ends_with(' ') { UNMISTAKABLE } else { 16 }
+                && token[1..].contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
                 && (prefix != "eyJ" || token.contains('.'));
             is_token.then_some(start..examined)
         })

@@ -61,6 +61,7 @@ pub(crate) fn valid(text: &str) -> Cow<'_, str> {
         }
         (None, [b'/', ..]) => named("file://", text).into(),
         (None, _) => named("attachment:", text).into(),
+        (Some(scheme), _) if !has_valid_host(scheme, text) => named("attachment:", text).into(),
         (Some(_), _) if !text.contains('%') => utf8_percent_encode(text, IN_A_URI).into(),
         (Some(_), _) => {
             let pieces = text.split('%').enumerate().map(|(index, piece)| {
@@ -74,6 +75,18 @@ pub(crate) fn valid(text: &str) -> Cow<'_, str> {
             pieces.collect::<Vec<_>>().join("%").into()
         }
     }
+}
+
+/// Parsers hold a web address to more than other URIs: it needs a host, and its port is a number.
+fn has_valid_host(scheme: &str, uri: &str) -> bool {
+    let authority = uri[scheme.len() + 1..].trim_start_matches('/').split(['/', '?', '#']).next();
+    let host = authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or_default();
+    let (name, port) =
+        host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, "0"));
+    !["http", "https"].iter().any(|web| web.eq_ignore_ascii_case(scheme))
+        || !name.is_empty()
+            && !name.contains(' ')
+            && (port.is_empty() || port.parse::<u16>().is_ok())
 }
 
 /// The one spelling of the URI in which `template` has these variables.
@@ -94,8 +107,9 @@ pub(crate) fn expand(template: &str, variables: &Map<String, Value>) -> String {
     };
     let parts = parse_template(template).unwrap_or_default().into_iter().map(|part| match part {
         Part::Literal(literal) => literal,
-        Part::Variable { name, spans_slashes } => {
-            spell(&name, if spans_slashes { "?#" } else { "/?#" }).unwrap_or_default()
+        Part::Variable { name, spans_slashes: false } => spell(&name, "/?#").unwrap_or_default(),
+        Part::Variable { name, .. } => {
+            without_idle_segments(&spell(&name, "?#").unwrap_or_default())
         }
         Part::Query(names) => {
             let pairs = names.iter().filter_map(|name| Some((name, spell(name, "&#,")?)));
@@ -107,6 +121,16 @@ pub(crate) fn expand(template: &str, variables: &Map<String, Value>) -> String {
         }
     });
     parts.collect()
+}
+
+/// `a/./b` and `a//b` name the same file as `a/b`. A URL in the variable keeps its `://`.
+fn without_idle_segments(path: &str) -> String {
+    let (start, rest) = path.split_at(match path.find("://") {
+        Some(scheme) => scheme + 3,
+        None => usize::from(path.starts_with('/')),
+    });
+    let segments: Vec<_> = rest.split('/').filter(|segment| !["", "."].contains(segment)).collect();
+    format!("{start}{}", segments.join("/"))
 }
 
 /// The byte that the text after a `%` stands for.

@@ -63,8 +63,8 @@ impl Failure {
 
     /// Not `Unavailable`, whose status would invite a retry of work that is partly done.
     pub(crate) fn stopping() -> Self {
-        let message = "The server is stopping, and the request did not finish in time \
-                       (`Limits::shutdown_time`). It may have been partly done.";
+        let message = "The server stopped before the request finished, at a signal or after \
+                       `Limits::shutdown_time`. It may have been partly done.";
         Self::new(FailureKind::Internal, message)
     }
 

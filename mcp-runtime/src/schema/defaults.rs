@@ -9,7 +9,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::{Describe, document};
-use crate::base::secrets::{is_secret, scrub};
+use crate::base::secrets::{is_surely_secret, scrub};
 
 /// The note that stands for a default whose value is not published.
 pub(crate) const WITHHELD: &str = "$withheld";
@@ -47,15 +47,16 @@ fn is_harmless(
     is_stated: bool,
     is_listed: &dyn Fn(&str) -> bool,
 ) -> bool {
-    let is_open = |name: &str, text: &str| !is_secret(name, text) && scrub(text) == text;
+    let is_open = |name: &str, text: &str| !is_surely_secret(name, text) && scrub(text) == text;
     let may_show = |name: &str, text: &str| {
         text.is_empty() || (is_stated && is_open(name, text)) || is_listed(text)
     };
     match value {
         Value::Null | Value::Bool(_) => true,
         Value::Number(number) => {
-            (is_stated || number.as_f64().is_some_and(|number| number.abs() < LARGEST_NUMBER))
-                && is_open(name, &number.to_string())
+            let (text, size) = (number.to_string(), number.as_f64().unwrap_or(f64::MAX).abs());
+            let is_a_variable = || size >= 1000.0 && std::env::vars_os().any(|(_, it)| it == *text);
+            (is_stated || size < LARGEST_NUMBER && !is_a_variable()) && is_open(name, &text)
         }
         Value::String(text) => may_show(name, text),
         Value::Array(items) => {

@@ -15,6 +15,9 @@ use crate::model::core::Core;
 /// How long a step has that only tidies up, even if `Limits::shutdown_time` is shorter.
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
 
+/// Handlers that have just been cancelled need this long to be dropped.
+const MOMENT: Duration = Duration::from_millis(200);
+
 /// A transport's part in the wind-down, in the order of its steps.
 pub(crate) trait Transport: Sync {
     fn stop_reading(&self);
@@ -97,16 +100,16 @@ impl Serving {
         if let Some(replicas) = core.handle.sharing() {
             let _ = timeout(LAST_WORDS, replicas.flush()).await;
         }
-        // Handlers that have just been cancelled need a moment to be dropped.
         let patience_left = || patience.saturating_sub(began.elapsed());
-        let dropped = self.drop_state(patience_left().max(LAST_WORDS / 5)).await;
+        let dropped = self.drop_state(patience_left().max(MOMENT), patience.is_zero()).await;
         // The handler of an item that has been removed may still be at work.
         let _ = timeout(patience_left(), core.handlers_finished()).await;
         let allowance = if is_hurried { LAST_WORDS } else { patience.max(LAST_WORDS) };
         dropped.and(transport.flush(allowance).await)
     }
 
-    async fn drop_state(&self, patience: Duration) -> Result<(), SetupError> {
+    /// To leave a handler behind is a failure, unless the server `may_abandon` it.
+    async fn drop_state(&self, patience: Duration, may_abandon: bool) -> Result<(), SetupError> {
         self.is_stopped.send_replace(true);
         let mut background = std::mem::take(&mut *lock(&self.background));
         let mut owners = Vec::<Owner>::new();
@@ -120,8 +123,14 @@ impl Serving {
         let limit = self.core.limits.shutdown_time.max(LAST_WORDS);
         let dropping = run_on_pool(move || drop_when_unused(owners, patience));
         match timeout(patience.saturating_add(limit), dropping).await {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(SetupError("the server's state panicked as it was dropped".into())),
+            Ok(Dropped::All) => Ok(()),
+            Ok(Dropped::Some) if may_abandon => Ok(()),
+            Ok(Dropped::Some) => Err(SetupError(
+                "a handler outlasted `Limits::shutdown_time`, so its state was not dropped".into(),
+            )),
+            Ok(Dropped::WithPanic) => {
+                Err(SetupError("the server's state panicked as it was dropped".into()))
+            }
             Err(_) => Err(SetupError(format!(
                 "the server's state was still being dropped after {limit:?} (`Limits::shutdown_time`)"
             ))),
@@ -145,20 +154,33 @@ impl Drop for Serving {
     }
 }
 
+enum Dropped {
+    All,
+    Some,
+    WithPanic,
+}
+
 /// Drops each owner once no handler uses it, so that the last reference goes on this thread, which
-/// may block, and so that a stuck handler holds up no state but its own. False if a drop panicked.
-fn drop_when_unused(mut owners: Vec<Owner>, patience: Duration) -> bool {
-    let (began, mut is_clean) = (Instant::now(), true);
+/// may block, and so that a stuck handler holds up no state but its own.
+fn drop_when_unused(mut owners: Vec<Owner>, patience: Duration) -> Dropped {
+    let (began, mut outcome, mut has_warned) = (Instant::now(), Dropped::All, false);
     loop {
         for owner in owners.extract_if(.., |owner| Arc::strong_count(owner) == 1) {
-            is_clean &= catch_unwind(AssertUnwindSafe(|| drop(owner))).is_ok();
+            if catch_unwind(AssertUnwindSafe(|| drop(owner))).is_err() {
+                outcome = Dropped::WithPanic;
+            }
         }
         if owners.is_empty() {
-            return is_clean;
+            return outcome;
+        }
+        // Said early, as a host may kill the process long before the time is up.
+        if began.elapsed() > MOMENT && !std::mem::replace(&mut has_warned, true) {
+            tracing::warn!(
+                "state waits to be dropped until its handler returns; check `Context::is_cancelled` there"
+            );
         }
         if began.elapsed() > patience {
-            tracing::warn!("a handler is still running, so its state cannot be dropped");
-            return is_clean;
+            return Dropped::Some;
         }
         std::thread::sleep(Duration::from_millis(1));
     }

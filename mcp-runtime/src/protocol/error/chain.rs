@@ -87,6 +87,11 @@ impl Cause {
         self.chain().skip(1).map_while(|cause| cause.mark.as_ref())
     }
 
+    /// The `Debug` form of the handler's own error, which is all that some variants have to say.
+    pub(super) fn details(&self) -> Option<String> {
+        self.original.as_ref().map(|original| format!("{original:?}"))
+    }
+
     pub(super) fn find<T: StdError + 'static>(&self) -> Option<&T> {
         self.chain().find_map(|cause| {
             let original: &(dyn StdError + 'static) = cause.original.as_deref()?;

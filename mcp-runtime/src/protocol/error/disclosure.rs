@@ -24,7 +24,8 @@ impl Error {
             Mark::QuotesArguments(summary) if reference.is_none() => Some(*summary),
             _ => None,
         });
-        log_failure(name, summary.unwrap_or(&whole), reference.as_deref());
+        let details = self.0.details().filter(|_| whole == INTERNAL);
+        log_failure(name, summary.or(details.as_deref()).unwrap_or(&whole), reference.as_deref());
 
         let mut message = scrub(&shown).into_owned();
         if message.trim().is_empty() {
