@@ -197,6 +197,12 @@ impl Connection {
         self
     }
 
+    /// Waits until a response begins or the connection ends, and reads nothing.
+    #[allow(dead_code, reason = "only the tests of memory use it")]
+    pub fn await_response(&self) {
+        let _ = self.0.get_ref().peek(&mut [0]);
+    }
+
     /// Reads a response's head, and its body unless that is streamed.
     pub fn response(mut self) -> Response {
         let status = self.line().split(' ').nth(1).expect("no response").parse().unwrap();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::base::budget::Budget;
 use crate::base::json::object;
 use crate::base::seal::Sealer;
 use crate::base::sync::{BoxFuture, Owner};
@@ -227,6 +228,7 @@ impl Server {
             // Sent with every result, so it leaves out the icons, which can be large.
             signature: object! {"name": name, "version": version}.to_string(),
             sealer: Sealer::from_environment().map_err(SetupError)?,
+            budget: Budget::new(self.limits.memory),
             handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
             stream_slots: Slots::new(self.limits.streams, "streams"),
             #[cfg(feature = "tasks")]

@@ -13,6 +13,10 @@ pub(crate) const STDIO_REPLY_SIZE: usize = (10 << 20) - (128 << 10);
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Limits {
+    /// How many bytes may be held for all clients together: their messages, what is parsed from
+    /// them, their subscriptions and the replies that they have not read. Whatever would take more
+    /// than it leaves free is refused, unless it is small. Default: 256 MiB.
+    pub memory: usize,
     /// The largest message from a client, in bytes. Default: 16 MiB.
     pub message_size: usize,
     /// The largest message to a client, in bytes. Past it, a structured result is sent without its
@@ -47,6 +51,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
+            memory: 256 << 20,
             message_size: 16 << 20,
             reply_size: None,
             nesting: 64,
@@ -69,6 +74,7 @@ impl Default for Limits {
 impl Limits {
     pub(crate) fn mistakes(&self) -> impl Iterator<Item = String> {
         let ranges = [
+            ("memory", self.memory, 1 << 20..=usize::MAX),
             ("message_size", self.message_size, 256..=isize::MAX as usize),
             ("reply_size", self.reply_size.unwrap_or(usize::MAX), 4096..=usize::MAX),
             ("nesting", self.nesting, 8..=MOST_NESTING),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Dispatched;
 use super::reply::{Body, Outcome};
 use super::running::Job;
-use crate::base::uri;
+use crate::base::{json, uri};
 use crate::model::catalog::Shelf;
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::invocation::{Subject, not_found, wrong_kind};
@@ -45,10 +45,10 @@ pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure>
         Some((tool, arguments)) => (tool, Some(arguments)),
         None => (find("tool", &core.handle.catalog().tools, request.name()?, caller)?, None),
     };
-    // Text is kept only if it is still to be decoded, or the author's code may look at it.
+    // Text is kept only if it is still to be decoded or charged for, or the author may look at it.
     if !tool.sees_the_request(core) {
         request.params.meta.raw = None;
-        request.params.arguments.take_if(|_| decoded.is_some());
+        request.params.arguments.take_if(|_| decoded.is_some() && !tool.signature().takes_any_json);
     }
     invoke(&request, Subject::Tool(tool), request.params.arguments, decoded)
 }
@@ -99,7 +99,11 @@ fn invoke(
     arguments: Option<&str>,
     decoded: Option<Arguments>,
 ) -> Result<Dispatched, Failure> {
-    let context = Context::new(request, arguments);
+    let Job { context, .. } = Job::new(request, arguments)?;
+    // Middleware may ask for the arguments as a tree, and a `Value` parameter does.
+    if subject.item().signature().takes_any_json || subject.has_middleware(request.core()) {
+        context.hold(arguments.map_or(0, json::tree_size))?;
+    }
     let is_retry = subject.resume(&context, &request.params)?;
     #[cfg(feature = "tasks")]
     let plan = super::tasks::Plan::of(request, &subject, &context)?;

@@ -9,14 +9,14 @@ use super::Dispatched;
 use super::calls::find;
 use super::reply::Body;
 use super::running::Job;
-use crate::base::json::object;
+use crate::base::json::{object, tree_size};
 use crate::base::uri;
 use crate::model::channel::Request;
 use crate::model::invocation::{Completing, Subject, wrong_kind};
 use crate::model::item::Ready;
 use crate::protocol::error::excerpt;
 use crate::protocol::failure::Failure;
-use crate::{Context, Output, Revision};
+use crate::{Output, Revision};
 
 /// The most values that the protocol allows in one reply.
 const MOST_VALUES: usize = 100;
@@ -88,7 +88,8 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
         return request.reply(suggestions(request.revision, choices.cloned().collect()));
     }
     let filled = filled.and_then(|filled| filled.arguments).map(RawValue::get);
-    let job = Job { context: Context::new(&request, filled), subject: None };
+    let job = Job::new(&request, filled)?;
+    job.context.hold(filled.map_or(0, tree_size))?;
     let subject =
         Subject::Completion(Arc::new(Completing { item, item_name, argument: name, typed }));
     job.start(|context, slot| async move {

@@ -10,6 +10,7 @@ use super::reply::Body;
 use crate::base::json::object;
 use crate::model::channel::Request;
 use crate::model::core::Core;
+use crate::protocol::envelope::parse;
 use crate::protocol::failure::Failure;
 use crate::protocol::revision::{Feature, Object};
 use crate::{Client, Level, Revision};
@@ -20,23 +21,12 @@ pub(super) fn discover(request: Request<'_>) -> Result<Dispatched, Failure> {
 }
 
 pub(super) fn initialize(mut request: Request<'_>) -> Result<Dispatched, Failure> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Initialize {
-        protocol_version: String,
-        #[serde(default)]
-        capabilities: Value,
-        #[serde(default)]
-        client_info: Value,
-    }
-    let Initialize { protocol_version, capabilities, client_info } = request.params.parse()?;
-    let revision = Revision::negotiate(&protocol_version);
+    let params = &request.params;
+    let version: String = parse("protocolVersion", params.member("protocolVersion"))?;
+    let revision = Revision::negotiate(&version);
+    let client = Client::new(revision, params.member("clientInfo"), params.member("capabilities"));
     request.revision = revision;
-    request.channel.session.set_handshake(Arc::new(Client::new(
-        revision,
-        &client_info,
-        &capabilities,
-    )));
+    request.channel.session.set_handshake(Arc::new(client));
     let core = request.core();
     request.channel.session.watch_lists(&core.handle);
     let introduction = introduce(core, revision).set("protocolVersion", revision);

@@ -12,7 +12,7 @@ use crate::model::invocation::{Subject, wrong_kind};
 use crate::model::item::Ready;
 use crate::protocol::envelope::parse;
 use crate::protocol::failure::Failure;
-use crate::{Cache, Context, Output};
+use crate::{Cache, Output};
 
 pub(super) fn tools(request: Request<'_>) -> Result<Dispatched, Failure> {
     list(&request, "tools", |catalog| &catalog.tools)
@@ -43,7 +43,7 @@ pub(super) fn resources(request: Request<'_>) -> Result<Dispatched, Failure> {
     }
     // Members' names are the template's data, so they need its scopes.
     listers.retain(|ready| ready.about().access.admits(request.channel.caller()));
-    Job { context: Context::new(&request, None), subject: None }.start(|context, slot| async move {
+    Job::new(&request, None)?.start(|context, slot| async move {
         let revision = context.revision();
         for ready in listers {
             let mime_type = ready.resource.mime_type.clone();

@@ -16,7 +16,6 @@ mod trace;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
@@ -24,6 +23,7 @@ pub(crate) use self::reply::Reply;
 use self::reply::{Addressee, Body};
 pub(crate) use self::running::Running;
 use crate::Revision;
+use crate::base::json;
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::core::Core;
 use crate::model::sharing::{Edit, Relaying, SessionNews};
@@ -230,9 +230,9 @@ impl Channel {
     fn deliver(&self, id: &str, envelope: &Envelope<'_>) -> Option<Relaying> {
         let question = serde_json::from_str::<String>(id).ok()?;
         let refusal = || {
-            let error =
-                envelope.error.and_then(|json| json.parse::<Value>().ok()).unwrap_or_default();
-            error["message"].as_str().map_or_else(|| "it gave no reason".into(), excerpt)
+            let message = json::member(envelope.error.unwrap_or("null"), "message");
+            serde_json::from_str(message)
+                .map_or("it gave no reason".into(), |it: String| excerpt(&it))
         };
         let response = envelope.result.map(Into::into).ok_or_else(refusal);
         if let Some(waiting) = self.session.take_question(&question) {
@@ -256,8 +256,8 @@ impl Request<'_> {
     /// Has every replica make an edit, if the session is shared.
     fn share(&self, edit: Edit) -> Option<Result<Dispatched, Failure>> {
         let editing = self.channel.tell_replicas(SessionNews::Edited(edit))?;
-        let job = running::Job { context: crate::Context::new(self, None), subject: None };
-        Some(job.start(|_, _| async move { editing.await.map(|()| Body::Empty) }))
+        let work = |_, _| async move { editing.await.map(|()| Body::Empty) };
+        Some(running::Job::new(self, None).and_then(|job| job.start(work)))
     }
 
     fn name(&self) -> Result<&str, Failure> {

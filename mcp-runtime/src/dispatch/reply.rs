@@ -86,18 +86,21 @@ impl Reply {
         failure.required_scopes()
     }
 
-    /// Writes the reply as one line of at most `most` bytes.
+    /// Writes the reply as one line of at most `most` bytes, for which the budget has room.
     pub(crate) fn write_line(&self, core: &Core, most: usize, out: &mut Vec<u8>) {
-        self.write_within(core, most, out);
+        self.write_within(core, most, out.len(), out);
         out.push(b'\n');
     }
 
-    fn write_within(&self, core: &Core, most: usize, out: &mut Vec<u8>) {
+    /// `line` is where the line began, which for a batch's reply is before the earlier ones.
+    fn write_within(&self, core: &Core, most: usize, line: usize, out: &mut Vec<u8>) {
         let start = out.len();
         self.write(core, most, usize::MAX, out);
         wire::escape_line_separators(out, start);
         let size = out.len() - start;
-        if size <= most {
+        // A batch's replies have each been weighed, and a refusal is no smaller than a short reply.
+        let is_exempt = size <= ENVELOPE_SIZE || matches!(self, Self::Batch(_));
+        if size <= most && (is_exempt || core.budget.fits(out.len() - line)) {
             return;
         }
         out.truncate(start);
@@ -106,7 +109,13 @@ impl Reply {
             Self::Failure { to, .. } => to.as_ref().map(|to| to.id().into()),
             Self::Batch(replies) => return self.write(core, most, most / replies.len() - 1, out),
         };
-        let message = format!("The reply is {}.", crate::protocol::content::too_large(size, most));
+        let message = if size > most {
+            format!("The reply is {}.", crate::protocol::content::too_large(size, most))
+        } else {
+            format!(
+                "The request ran, but its reply of {size} bytes has no room (`Limits::memory`)."
+            )
+        };
         tracing::warn!("a request failed. {message}");
         Self::failure(id, Failure::new(FailureKind::Internal, message))
             .write(core, most, most, out);
@@ -140,9 +149,10 @@ impl Reply {
                 out.push(b'}');
             }
             Self::Batch(replies) => {
+                let line = out.len();
                 out.push(b'[');
                 for reply in replies {
-                    reply.write_within(core, share, out);
+                    reply.write_within(core, share, line, out);
                     out.push(b',');
                 }
                 close(out, b']');

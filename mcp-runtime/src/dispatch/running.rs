@@ -7,7 +7,9 @@ use std::task::{self, Poll, ready};
 
 use super::Dispatched;
 use super::reply::{Addressee, Body, Outcome, Reply};
+use crate::base::json::tree_size;
 use crate::base::sync::BoxFuture;
+use crate::model::channel::Request;
 use crate::model::core::Core;
 use crate::model::invocation::Subject;
 use crate::model::slots::{Slot, Slots};
@@ -82,6 +84,15 @@ pub(super) struct Job {
 }
 
 impl Job {
+    /// Charges for the request's text, what is decoded from it, and the trees that its `_meta` and
+    /// answers may become. `Context::meta` cannot fail, so the refusal has to come now.
+    pub(super) fn new(request: &Request<'_>, arguments: Option<&str>) -> Result<Self, Failure> {
+        let (context, params) = (Context::new(request, arguments), &request.params);
+        let trees = [params.meta.raw, params.input_responses].into_iter().flatten().map(tree_size);
+        context.hold(trees.fold(request.size() + params.size(), usize::saturating_add))?;
+        Ok(Self { context, subject: None })
+    }
+
     /// Starts `work`, if fewer than the limit are running.
     pub(super) fn start<F: Future<Output = Outcome> + Send + 'static>(
         self,

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::reply::Body;
 use super::running::Job;
 use super::{Dispatched, check_uri_length};
-use crate::Context;
+use crate::base::json::tree_size;
 use crate::base::sync::race;
 use crate::base::wire;
 use crate::model::changes::{Change, Subscriber};
 use crate::model::channel::Request;
 use crate::model::sharing::Edit;
-use crate::protocol::envelope::meta_keys;
+use crate::protocol::envelope::{meta_keys, parse};
 use crate::protocol::failure::Failure;
 
 #[derive(Default, Deserialize, Serialize)]
@@ -31,11 +31,9 @@ struct Filter {
 }
 
 pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
-    #[derive(Deserialize)]
-    struct Listen {
-        notifications: Filter,
-    }
-    let mut filter = request.params.parse::<Listen>()?.notifications;
+    let (job, filter) = (Job::new(&request, None)?, request.params.member("notifications"));
+    job.context.hold(tree_size(filter))?;
+    let mut filter: Filter = parse("notifications", filter)?;
     // The acknowledgement leaves out what the server has not declared, and so will never send.
     if !request.core().can_change {
         filter = Filter {
@@ -65,11 +63,10 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
         subscriber.watch_list(list);
     }
     for uri in filter.resource_subscriptions.iter().flatten() {
-        check(&request, uri)?;
+        check(&request, &subscriber, uri)?;
         watch(&request, &subscriber, uri)?;
     }
     let meta = format!(r#"{{"{}":{}}}"#, meta_keys::SUBSCRIPTION, request.id);
-    let job = Job { context: Context::new(&request, None), subject: None };
     job.start_in(
         |core| &core.stream_slots,
         |context, _| async move {
@@ -107,7 +104,7 @@ pub(super) fn listen(request: Request<'_>) -> Result<Dispatched, Failure> {
 pub(super) fn subscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
     let subscriber = request.channel.session.subscriber(&request.core().handle);
     let uri = request.uri()?;
-    check(&request, uri)?;
+    check(&request, subscriber, uri)?;
     if subscriber.check_room(uri).is_ok()
         && let Some(shared) = request.share(Edit::Subscribe(uri.into()))
     {
@@ -118,8 +115,9 @@ pub(super) fn subscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
 }
 
 /// A URI that is hidden or not there can be watched, but its changes reach only those who may read it.
-fn check(request: &Request<'_>, uri: &str) -> Result<(), Failure> {
+fn check(request: &Request<'_>, subscriber: &Subscriber, uri: &str) -> Result<(), Failure> {
     check_uri_length(uri)?;
+    subscriber.charge_for(uri, &request.core().budget)?;
     let caller = request.channel.caller();
     let access = request.core().handle.access_to(&crate::base::uri::normalize(uri));
     if access.shows(caller) { access.check_scopes(caller) } else { Ok(()) }
@@ -134,6 +132,9 @@ pub(super) fn unsubscribe(request: Request<'_>) -> Result<Dispatched, Failure> {
     if let Some(shared) = request.share(Edit::Unsubscribe(uri.into())) {
         return shared;
     }
-    request.channel.session.subscriber(&request.core().handle).unwatch_resource(uri);
+    let subscriber = request.channel.session.subscriber(&request.core().handle);
+    subscriber.unwatch_resource(uri);
+    // It shrinks, unless the charge has yet to follow the last growth of the table.
+    let _ = subscriber.charge_for("", &request.core().budget);
     request.reply(Body::Empty)
 }

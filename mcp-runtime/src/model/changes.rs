@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use indexmap::IndexSet;
 use tokio::sync::Notify;
 
+use crate::base::budget::{Budget, Charge, NoRoom};
 use crate::base::sync::lock;
 use crate::base::{uri, wire};
 use crate::model::access::{Access, Caller};
@@ -60,6 +61,7 @@ impl Subscribers {
 #[derive(Default)]
 pub(crate) struct Subscriber {
     interests: Mutex<Interests>,
+    charge: Mutex<Charge>,
     noted: Notify,
 }
 
@@ -145,10 +147,15 @@ impl Subscriber {
     }
 
     /// About how much memory it takes. Each URI is kept both as it was spelt and normalized.
-    #[cfg(feature = "http")]
     pub(crate) fn weight(&self) -> usize {
         let interests = lock(&self.interests);
         2 * interests.watched_bytes + 128 * interests.watched.capacity()
+    }
+
+    /// Charges for what it watches, and for `uri` besides.
+    pub(crate) fn charge_for(&self, uri: &str, budget: &Budget) -> Result<(), NoRoom> {
+        let bytes = self.weight() + 2 * uri.len();
+        budget.resize(&mut lock(&self.charge), bytes)
     }
 
     /// Hands the subscriptions to new credentials, which may be allowed less than the old.

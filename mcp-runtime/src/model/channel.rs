@@ -77,5 +77,16 @@ pub(crate) struct Request<'a> {
     pub(crate) log_level: Option<Level>,
 }
 
+impl Request<'_> {
+    /// The bytes of it that a context may keep.
+    pub(crate) fn size(&self) -> usize {
+        let size = self.id.len() + self.params.size();
+        #[cfg(feature = "http")]
+        let size = (self.channel.request.iter().flat_map(|request| &request.headers))
+            .fold(size, |size, (name, value)| size + name.as_str().len() + value.len());
+        size
+    }
+}
+
 /// A tool that the caller may use, and its arguments.
 pub(crate) type Decoded = (Arc<ReadyTool>, Arguments);

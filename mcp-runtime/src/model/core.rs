@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::middleware::Layer;
 use super::slots::Slots;
+use crate::base::budget::Budget;
 use crate::base::seal::Sealer;
 use crate::base::watchdog::Watchdog;
 use crate::protocol::revision::{Feature, Object};
@@ -52,6 +53,7 @@ pub(crate) struct Core {
     pub(crate) runtime: tokio::runtime::Handle,
     pub(crate) watchdog: Watchdog,
     pub(crate) sealer: Sealer,
+    pub(crate) budget: Budget,
     pub(crate) handler_slots: Slots,
     pub(crate) stream_slots: Slots,
     #[cfg(feature = "tasks")]

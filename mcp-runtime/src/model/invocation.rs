@@ -73,9 +73,12 @@ impl Subject {
         if matches!(self, Self::Tool(ready) if ready.tool.task.is_some()) {
             return false;
         }
-        let about = self.item().about();
-        let is_wrapped = !core.middleware.is_empty() || !about.middleware.is_empty();
-        self.blocks() && !is_wrapped && about.timeout.or(core.timeout).is_none()
+        let timeout = self.item().about().timeout.or(core.timeout);
+        self.blocks() && !self.has_middleware(core) && timeout.is_none()
+    }
+
+    pub(crate) fn has_middleware(&self, core: &Core) -> bool {
+        !core.middleware.is_empty() || !self.item().about().middleware.is_empty()
     }
 
     fn blocks(&self) -> bool {

@@ -10,14 +10,15 @@ use tokio::sync::{Notify, oneshot};
 
 use crate::base::sync::lock;
 use crate::model::changes::{Change, Subscriber};
+use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::{Client, Context, Handle, Level};
 
 /// A client's response to a request of the server's: the result as JSON, or the error's message.
 pub(crate) type ClientAnswer = Result<String, String>;
 
-/// How much memory idle sessions may take together, in each process and in Redis.
-#[cfg(feature = "http")]
+/// How much memory sessions may take together in Redis.
+#[cfg(feature = "redis")]
 pub(crate) const IDLE_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
@@ -85,11 +86,11 @@ impl Session {
     }
 
     /// Sends the session's change notifications, until dropped.
-    pub(crate) async fn forward_changes(self: Arc<Self>, server: Handle, outbox: Arc<Outbox>) {
-        let subscriber = self.subscriber(&server);
+    pub(crate) async fn forward_changes(self: Arc<Self>, core: Arc<Core>, outbox: Arc<Outbox>) {
+        let subscriber = self.subscriber(&core.handle);
         loop {
             subscriber.ready(&outbox).await;
-            outbox.push(|out| subscriber.write_pending(None, out));
+            outbox.push(&core.budget, |out| subscriber.write_pending(None, out));
         }
     }
 
@@ -101,7 +102,7 @@ impl Session {
         !state.closing && (is_subscribed || state.log_level.is_some())
     }
 
-    /// What it counts for against [`IDLE_BYTES`].
+    /// About how much memory it takes.
     #[cfg(feature = "http")]
     pub(crate) fn weight(&self) -> usize {
         self.subscriber.get().map_or(0, |subscriber| subscriber.weight())

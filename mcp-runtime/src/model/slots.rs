@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Caller;
+use crate::base::budget::has_room;
 use crate::base::sync::lock;
 use crate::protocol::failure::{Failure, FailureKind};
 
@@ -46,7 +47,7 @@ impl Slots {
         };
         let mut holdings = lock(&self.holdings);
         match holdings.get_mut(caller.id()) {
-            Some(own) if *own > self.free.available_permits() => {
+            Some(own) if !has_room(self.free.available_permits() + 1, *own) => {
                 return Err(busy(" for one caller"));
             }
             Some(own) => *own += 1,

@@ -1,10 +1,11 @@
 //! Who is calling, and what they can do.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
+#[cfg(feature = "http")]
+use serde_json::value::RawValue;
 
 use crate::Revision;
-use crate::base::json::object;
-use crate::protocol::envelope::meta_keys;
+use crate::base::json::{member, object};
 use crate::protocol::error::excerpt;
 use crate::protocol::revision::Feature;
 
@@ -52,9 +53,22 @@ impl Client {
         self.capabilities.contains(&capability)
     }
 
-    pub(crate) fn new(revision: Revision, info: &Value, declared: &Value) -> Self {
-        let text = |key| info[key].as_str().map(excerpt);
-        let is_declared = |each: &Capability| each.is_declared(revision, declared);
+    /// `info` and `declared` are JSON of any size, so they are read as text.
+    pub(crate) fn new(revision: Revision, info: &str, declared: &str) -> Self {
+        let text =
+            |key| serde_json::from_str(member(info, key)).ok().map(|it: String| excerpt(&it));
+        let has = |json, key| member(json, key).starts_with('{');
+        let elicitation = member(declared, "elicitation");
+        let (form, url) = (has(elicitation, "form"), has(elicitation, "url"));
+        let is_declared = |capability: &Capability| match capability {
+            // A client that names no mode has forms alone.
+            Capability::Forms => {
+                revision.has(Feature::Forms) && elicitation.starts_with('{') && (form || !url)
+            }
+            Capability::Urls => revision.has(Feature::UrlQuestions) && url,
+            Capability::Sampling => has(declared, "sampling"),
+            Capability::Roots => has(declared, "roots"),
+        };
         let capabilities = Capability::ALL.into_iter().filter(is_declared).collect();
         Self { revision, name: text("name"), version: text("version"), capabilities }
     }
@@ -69,32 +83,14 @@ impl Client {
 
     #[cfg(feature = "http")]
     pub(crate) fn from_handshake(json: &[u8]) -> Option<Self> {
-        let (revision, info, declared): (_, Value, Value) = crate::base::json::from_bytes(json)?;
-        Some(Self::new(revision, &info, &declared))
-    }
-
-    pub(crate) fn from_meta(revision: Revision, meta: &Map<String, Value>) -> Self {
-        let member = |key| meta.get(key).unwrap_or(&Value::Null);
-        Self::new(revision, member(meta_keys::CLIENT_INFO), member(meta_keys::CAPABILITIES))
+        let (revision, info, declared): (_, &RawValue, &RawValue) =
+            crate::base::json::from_bytes(json)?;
+        Some(Self::new(revision, info.get(), declared.get()))
     }
 }
 
 impl Capability {
     pub(crate) const ALL: [Self; 4] = [Self::Forms, Self::Urls, Self::Sampling, Self::Roots];
-
-    fn is_declared(self, revision: Revision, declared: &Value) -> bool {
-        let elicitation = &declared["elicitation"];
-        let (form, url) = (elicitation["form"].is_object(), elicitation["url"].is_object());
-        match self {
-            // A client that names no mode has forms alone.
-            Self::Forms => {
-                revision.has(Feature::Forms) && elicitation.is_object() && (form || !url)
-            }
-            Self::Urls => revision.has(Feature::UrlQuestions) && url,
-            Self::Sampling => declared["sampling"].is_object(),
-            Self::Roots => declared["roots"].is_object(),
-        }
-    }
 
     /// The `capabilities` of a client that has these.
     pub(crate) fn declare(capabilities: &[Self]) -> Value {

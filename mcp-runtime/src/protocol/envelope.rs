@@ -231,9 +231,13 @@ impl<'a> Params<'a> {
         Ok(())
     }
 
-    #[cfg(feature = "tasks")]
     pub(crate) fn size(&self) -> usize {
         self.raw.map_or(0, str::len)
+    }
+
+    /// A member that only some methods have, as JSON, or `null`.
+    pub(crate) fn member(&self, name: &str) -> &'a str {
+        json::member(self.raw.unwrap_or("{}"), name)
     }
 
     /// Reads the members that only some methods have.

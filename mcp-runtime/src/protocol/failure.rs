@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::Revision;
+use crate::base::budget::NoRoom;
 use crate::base::json::object;
 use crate::base::wire::{close, member};
 
@@ -112,6 +113,16 @@ impl Failure {
             member(out, "data", data);
         }
         close(out, b'}');
+    }
+}
+
+impl From<NoRoom> for Failure {
+    fn from(NoRoom(bytes): NoRoom) -> Self {
+        let message = format!(
+            "The server has no room for the {bytes} bytes that this takes in memory \
+             (`Limits::memory`). Send less, or try again shortly."
+        );
+        Self::new(FailureKind::Unavailable, message)
     }
 }
 

@@ -34,7 +34,7 @@ local function refund(task)
   end
 end
 
--- As `has_room` in mod.rs.
+-- As `has_room` in base/budget.rs.
 local function has_room(limit, field)
   return limit - used(field) > (is_one_of_many and used(field .. ':' .. owner) or 0)
 end

@@ -43,6 +43,20 @@ pub(crate) struct Graph {
     pub unchecked: Vec<String>,
 }
 
+impl Graph {
+    /// Whether there is a place in it that every value fits.
+    pub(crate) fn has_any(&self) -> bool {
+        self.nodes.iter().flat_map(|node| &node.forms).any(|form| match &form.rule {
+            Rule::List(list) => list.prefix.iter().chain([&list.items]).any(|&id| self[id].any),
+            Rule::Object(object) => {
+                matches!(object.rest, Rest::Holds(id) if self[id].any)
+                    || object.properties.iter().any(|property| self[property.node].any)
+            }
+            _ => false,
+        })
+    }
+}
+
 impl Index<Id> for Graph {
     type Output = Node;
 

@@ -52,8 +52,28 @@ pub(crate) fn members(json: &str) -> Option<Vec<(Cow<'_, str>, &str)>> {
 
 /// One member of valid JSON as text, or `null`.
 pub(crate) fn member<'a>(json: &'a str, name: &str) -> &'a str {
-    let found = members(json).into_iter().flatten().find(|(key, _)| key == name);
-    found.map_or("null", |(_, value)| value)
+    let mut found = None;
+    let _ = Cursor::new(json, usize::MAX).object(|key, cursor| {
+        cursor.skip().map(|value| found = found.or((key == name).then_some(value)))
+    });
+    found.unwrap_or("null")
+}
+
+/// About the most memory that valid JSON takes as a `Value`, which can be a hundred times its text.
+pub(crate) fn tree_size(json: &str) -> usize {
+    let (mut rest, mut size) = (json.as_bytes(), json.len());
+    while let Some(byte) = rest.first() {
+        let (length, cost) = match byte {
+            b'"' => (string_length(rest).unwrap_or(rest.len()), 32),
+            // A map's first node has room for eleven members, and a list starts with four places.
+            b'{' => (1, 640),
+            b'[' => (1, 128),
+            b',' | b':' => (1, 64),
+            _ => (1, 0),
+        };
+        (rest, size) = (&rest[length..], size.saturating_add(cost));
+    }
+    size
 }
 
 /// Valid JSON, indented for people. Unlike a `Value`, it keeps the order of keys and every digit.
@@ -80,9 +100,9 @@ pub(crate) fn canonical(
     cursor: &mut Cursor<'_>,
     spell_number: fn(&str) -> String,
 ) -> Result<String, Malformed> {
-    let mut parts = Vec::new();
     Ok(match cursor.peek() {
         Some(b'{') => {
+            let mut parts = Vec::new();
             cursor.object(|key, cursor| {
                 let value = canonical(cursor, spell_number);
                 value.map(|value| parts.push(format!("{}:{value}", Value::from(key))))
@@ -91,8 +111,10 @@ pub(crate) fn canonical(
             format!("{{{}}}", parts.join(","))
         }
         Some(b'[') => {
-            cursor.array(|cursor| canonical(cursor, spell_number).map(|item| parts.push(item)))?;
-            format!("[{}]", parts.join(","))
+            let mut items = String::new();
+            cursor
+                .array(|it| canonical(it, spell_number).map(|item| items.extend([&item, ","])))?;
+            format!("[{}]", items.trim_end_matches(','))
         }
         Some(b'"') => Value::from(cursor.string()?).to_string(),
         Some(b't' | b'f' | b'n') => cursor.skip()?.into(),

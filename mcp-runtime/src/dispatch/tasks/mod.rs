@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::task::unconstrained;
 
 use self::runner::Runner;
@@ -15,7 +14,7 @@ pub(super) use self::watch::Watch;
 use super::reply::{Body, Reply};
 use super::running::{InFlight, Job};
 use super::{Dispatched, rounds};
-use crate::base::json::object;
+use crate::base::json::{member, object};
 use crate::base::sync::race;
 use crate::model::channel::{Channel, Request};
 use crate::model::invocation::Subject;
@@ -40,8 +39,8 @@ pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {
         // These revisions have no error for a missing capability, and 2025-11-25 names this one.
         return Err(Failure::new(FailureKind::UnknownMethod, message()));
     }
-    let declared = request.params.meta.capabilities.and_then(|json| json.parse::<Value>().ok());
-    if declared.is_some_and(|declared| declared["extensions"][EXTENSION].is_object()) {
+    let extensions = member(request.params.meta.capabilities.unwrap_or("null"), "extensions");
+    if member(extensions, EXTENSION).starts_with('{') {
         return Ok(());
     }
     Err(Failure::new(FailureKind::MissingCapability, message()).with_data(
@@ -73,11 +72,7 @@ impl Plan {
         }
         let task = Arc::new(Task::new(mode.is_deferred));
         context.plan_task(task.clone());
-        let stand_in = Context::new(request, None);
-        let held = request.id.len() + request.params.size();
-        #[cfg(feature = "http")]
-        let held = (request.channel.request.iter().flat_map(|request| &request.headers))
-            .fold(held, |held, (name, value)| held + name.as_str().len() + value.len());
+        let (stand_in, held) = (Context::new(request, None), request.size());
         Ok(Some(Self { tool: tool.clone(), task, context: context.clone(), stand_in, held }))
     }
 
@@ -151,9 +146,9 @@ fn serve(
         id: String,
     }
     require(request)?;
+    let job = Job::new(request, None)?;
     let (Named { id }, command) = (request.params.parse()?, command()?);
     check_scopes(request.channel, &id)?;
-    let job = Job { context: Context::new(request, None), subject: None };
     job.start_in(
         |core| &core.tasks.request_slots,
         |context, _| async move {

@@ -16,7 +16,8 @@ use crate::base::sync::{lock, race};
 use crate::model::changes::Change;
 use crate::model::item::About;
 use crate::model::session::Detached;
-use crate::model::tasks::{Command, Order, Record, RunningTask, Status, Task, full, has_room};
+use crate::model::slots::Slot;
+use crate::model::tasks::{Command, Order, Record, Status, Task, full};
 use crate::protocol::error::excerpt;
 use crate::protocol::failure::{Failure, FailureKind};
 use crate::{Caller, Context};
@@ -35,6 +36,7 @@ pub(crate) struct Runner {
     is_behind: bool,
     /// How long it may run, and the setting that says so.
     allowance: (Duration, &'static str),
+    _slot: Slot,
 }
 
 enum Event {
@@ -62,19 +64,12 @@ impl Runner {
         let record = Arc::new(Record::new(tool, caller, lifetime, held));
         let is_one_of_many = caller.is_some_and(Caller::is_one_of_many);
         let (sender, orders) = mpsc::channel(1);
-        {
-            let mut running = lock(&tasks.running);
-            let own = running.values().filter(|other| other.owner == record.owner).count();
-            // Each holds a handler's slot, and half of those stay free for ordinary calls.
-            let most = limits.requests_in_flight.div_ceil(2);
-            if !has_room(most, running.len(), own, is_one_of_many) {
-                return Err(full("requests_in_flight"));
-            }
-            let owner = record.owner.clone();
-            running.insert(record.id.clone(), RunningTask { owner, orders: sender });
-        }
+        let slot = tasks.running_slots.take(context.channel().caller.as_ref());
+        let _slot = slot.map_err(|_| full("requests_in_flight"))?;
+        lock(&tasks.running).insert(record.id.clone(), sender);
         let stopped = tasks.stopped.subscribe();
-        let runner = Self { context, task, record, orders, stopped, is_behind: false, allowance };
+        let runner =
+            Self { context, task, record, orders, stopped, is_behind: false, allowance, _slot };
         tasks.store.create(runner.record.clone(), is_one_of_many).await?;
         Ok(runner)
     }

@@ -16,8 +16,11 @@ use tokio::sync::Notify;
 pub use self::question::{Answer, Question, Root};
 pub use self::report::{Amount, Level};
 pub(crate) use self::rounds::Rounds;
+use crate::base::budget::{Charge, NoRoom, SMALL};
+use crate::base::json::member;
 use crate::base::sync::lock;
 use crate::model::channel::{Channel, Request};
+use crate::protocol::envelope::meta_keys::{CAPABILITIES, CLIENT_INFO};
 use crate::{Caller, Client, Handle, Result, Revision};
 
 /// The request that a handler is serving: its client, its progress, and the way to ask the user.
@@ -66,12 +69,17 @@ struct Exchange {
     /// Requests to the client that are unanswered, and when one last ended.
     open_questions: usize,
     last_answer: Option<Instant>,
+    /// What the request holds in memory, and its charge for that.
+    held: usize,
+    charge: Charge,
 }
 
 impl Context {
     /// Which program is calling, which revision it speaks and what it can do.
     pub fn client(&self) -> &Client {
-        self.0.client.get_or_init(|| Arc::new(Client::from_meta(self.0.revision, self.meta())))
+        let part = |key| member(self.0.meta.as_deref().unwrap_or("null"), key);
+        let read = || Client::new(self.0.revision, part(CLIENT_INFO), part(CAPABILITIES));
+        self.0.client.get_or_init(|| Arc::new(read()))
     }
 
     /// Who the request's credentials prove it is from. `None` over HTTP without authentication.
@@ -143,6 +151,16 @@ impl Context {
         }))
     }
 
+    /// Charges for `bytes` more, for as long as any clone of this context lives.
+    pub(crate) fn hold(&self, bytes: usize) -> Result<(), NoRoom> {
+        if bytes > SMALL {
+            let Exchange { held, charge, .. } = &mut *lock(&self.0.exchange);
+            self.channel().core.budget.resize(charge, held.saturating_add(bytes))?;
+            *held += bytes;
+        }
+        Ok(())
+    }
+
     pub(crate) fn channel(&self) -> &Channel {
         &self.0.channel
     }
@@ -203,7 +221,7 @@ impl Context {
     fn queue(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
         let Channel { outbox: Some(outbox), reply_size, .. } = self.channel() else { return false };
         let mut fits = true;
-        outbox.push(|out| {
+        outbox.push(&self.channel().core.budget, |out| {
             let start = out.len();
             write(out);
             fits = out.len() - start <= *reply_size;

@@ -125,7 +125,14 @@ impl<T: 'static> Future for Question<T> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<T>> {
         if let Some((context, inquiry, interpret)) = self.unsent.take() {
-            self.sent = Some(Box::pin(async move { interpret(&context.inquire(inquiry?).await?) }));
+            self.sent = Some(Box::pin(async move {
+                let answer = context.inquire(inquiry?).await?;
+                let charge = context.channel().core.budget.charge(json::tree_size(&answer));
+                let _charge = charge.map_err(
+                    |_| "The server has no room to read the client's answer (`Limits::memory`).",
+                )?;
+                interpret(&answer)
+            }));
         }
         self.sent.as_mut().map_or(Poll::Pending, |sent| sent.as_mut().poll(task))
     }

@@ -41,16 +41,13 @@ pub(crate) type Order = (Command, oneshot::Sender<()>);
 pub(crate) struct Tasks {
     pub(crate) store: Box<dyn Store>,
     /// Those that run in this process, by id.
-    pub(crate) running: Mutex<HashMap<String, RunningTask>>,
+    pub(crate) running: Mutex<HashMap<String, mpsc::Sender<Order>>>,
+    /// Each running task holds a handler's slot too, and half of those stay free for other calls.
+    pub(crate) running_slots: Slots,
     /// Whether the server has stopped. Each runner holds a receiver until its last save.
     pub(crate) stopped: tokio::sync::watch::Sender<bool>,
     /// For requests about tasks, which must get through however many handlers are at work.
     pub(crate) request_slots: Slots,
-}
-
-pub(crate) struct RunningTask {
-    pub(crate) owner: Option<String>,
-    pub(crate) orders: mpsc::Sender<Order>,
 }
 
 impl Tasks {
@@ -59,6 +56,7 @@ impl Tasks {
         Arc::new(Self {
             store: store.unwrap_or_else(|| Box::new(Memory::new(limits))),
             running: Mutex::default(),
+            running_slots: Slots::new(limits.requests_in_flight.div_ceil(2), "requests_in_flight"),
             stopped: tokio::sync::watch::Sender::new(false),
             request_slots: Slots::new(limits.requests_in_flight, "requests_in_flight"),
         })
@@ -84,7 +82,7 @@ impl Tasks {
 
     /// Gives the command back unless the task runs in this process.
     pub(crate) async fn command_here(&self, id: &str, command: Command) -> Result<(), Command> {
-        let orders = lock(&self.running).get(id).map(|running| running.orders.clone());
+        let orders = lock(&self.running).get(id).cloned();
         let Some(orders) = orders else { return Err(command) };
         let (obeying, obeyed) = oneshot::channel();
         if orders.send((command, obeying)).await.is_ok() {
@@ -98,12 +96,6 @@ impl Tasks {
         lock(&self.running).remove(id);
         self.store.release(id);
     }
-}
-
-/// Whether a caller who holds `own` of the `total` in use may take more. One of many may hold no
-/// more than is left free, which always leaves some for a newcomer.
-pub(crate) fn has_room(limit: usize, total: usize, own: usize, is_one_of_many: bool) -> bool {
-    limit.saturating_sub(total) > if is_one_of_many { own } else { 0 }
 }
 
 pub(crate) fn full(limit: &str) -> Failure {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex};
 
-use super::{Command, Record, full, has_room};
+use super::{Command, Record, full};
 use crate::Limits;
+use crate::base::budget::has_room;
 use crate::base::sync::{BoxFuture, lock};
 use crate::protocol::failure::{Failure, FailureKind};
 
@@ -92,12 +93,13 @@ impl Memory {
     fn add(&self, record: Arc<Record>, is_one_of_many: bool) -> Result<(), Failure> {
         let mut contents = lock(&self.contents);
         let total = contents.total;
-        let own = contents.by_owner.get(&record.owner).copied().unwrap_or_default();
-        if !has_room(self.most_tasks, total.tasks, own.tasks, is_one_of_many) {
+        let own = contents.by_owner.get(&record.owner).filter(|_| is_one_of_many);
+        let own = own.copied().unwrap_or_default();
+        if !has_room(self.most_tasks - total.tasks, own.tasks) {
             return Err(full("tasks"));
         }
         // The other half is for the results of the tasks that are still running.
-        if !has_room(self.most_bytes / 2, total.bytes, own.bytes, is_one_of_many)
+        if !has_room((self.most_bytes / 2).saturating_sub(total.bytes), own.bytes)
             || weight(&record) > self.most_bytes - total.bytes
         {
             return Err(full("task_bytes"));

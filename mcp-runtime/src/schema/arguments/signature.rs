@@ -42,6 +42,8 @@ pub(crate) struct Signature {
     pub(super) supplied: Option<Supplied>,
     /// Whether each argument can be checked and decoded by itself, as it comes.
     pub(super) independent: bool,
+    /// Whether some part takes any JSON, as a `Value` does.
+    pub(crate) takes_any_json: bool,
     /// What is published in place of the derived schema.
     supplied_schema: Option<Value>,
     keep_refs: bool,
@@ -101,6 +103,7 @@ impl Signature {
         let may_mirror = supplied.is_some()
             || graph.nodes.iter().any(|node| node.notes.contains_key(headers::KEYWORD));
         let mut signature = Self {
+            takes_any_json: graph.has_any(),
             names: slots.iter().map(|slot| slot.parameter.name.clone()).collect(),
             slots,
             contract,

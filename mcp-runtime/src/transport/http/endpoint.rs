@@ -241,7 +241,7 @@ impl Endpoint {
         let (server, outbox) = (self.core.handle.clone(), Arc::<Outbox>::default());
         lease.session.watch_lists(&server);
         lease.session.subscriber(&server).pass_to(caller.clone(), &server);
-        let forwarding = lease.session.clone().forward_changes(server, outbox.clone());
+        let forwarding = lease.session.clone().forward_changes(self.core.clone(), outbox.clone());
         // A tuple drops in order, even if the stream is never polled.
         let mut claim = (replaced, lease);
         let running = Box::pin(async move {

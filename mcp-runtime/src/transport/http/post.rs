@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use http::request::Parts;
 use http::{HeaderMap, StatusCode};
-use serde_json::Value;
 
 use super::endpoint::{Busy, Endpoint, Phase, lapse};
 use super::listener::ConnectionState;
@@ -53,13 +52,13 @@ impl Endpoint {
             return Err(HttpFailure::new(StatusCode::NOT_ACCEPTABLE, message));
         }
         let (core, options) = (&self.core, &self.options);
-        let body = request::read_body(body, core.limits.message_size, options.body_time).await?;
+        let (body, charge) = request::read_body(body, core, options.body_time).await?;
         let (mut exchange, dispatched) =
             self.dispatch(request, &body, caller, state, accepts).map_err(|mut refusal| {
                 refusal.id = Salvage::id_in(&body);
                 refusal
             })?;
-        drop(body);
+        drop((body, charge));
         let responder = Responder {
             core,
             accepts,
@@ -143,7 +142,7 @@ impl Endpoint {
         // A message with no session gets one to itself, so it can reach no other client's request.
         let session = lease.as_ref().map_or_else(Arc::<Session>::default, |it| it.session.clone());
         if may_have_session && lease.is_none() {
-            session.set_handshake(Arc::new(Client::new(revision, &Value::Null, &Value::Null)));
+            session.set_handshake(Arc::new(Client::new(revision, "null", "null")));
         }
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
         (channel.caller, channel.peer) = (caller, state.map(|state| state.peer));

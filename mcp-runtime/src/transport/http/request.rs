@@ -9,7 +9,9 @@ use http::header::{self, HeaderMap};
 use http_body_util::BodyExt;
 
 use super::response::HttpFailure;
+use crate::base::budget::Charge;
 use crate::base::sync::race;
+use crate::model::core::Core;
 use crate::protocol::failure::Failure;
 
 pub(super) const JSON: &str = "application/json";
@@ -70,32 +72,35 @@ pub(super) fn require_json(headers: &HeaderMap) -> Result<(), HttpFailure> {
     }
 }
 
-/// Reads a body of up to `most` bytes, counting them as they arrive.
+/// Reads a body, and charges for its bytes as they arrive: a declared length costs a client nothing.
 pub(super) async fn read_body(
     body: impl http_body::Body,
-    most: usize,
+    core: &Core,
     patience: Duration,
-) -> Result<Bytes, HttpFailure> {
+) -> Result<(Bytes, Charge), HttpFailure> {
+    let most = core.limits.message_size;
     let too_large = || HttpFailure::of(StatusCode::PAYLOAD_TOO_LARGE, Failure::too_large(most));
     let reading = async move {
         let mut body = pin!(body);
         if body.size_hint().lower() > most as u64 {
             return Err(too_large());
         }
-        let mut whole = BytesMut::new();
+        let (mut whole, mut charge) = (BytesMut::new(), Charge::default());
         while let Some(frame) = body.frame().await {
             let broken = |_| HttpFailure::new(StatusCode::BAD_REQUEST, "The body was cut short.");
             let Ok(mut data) = frame.map_err(broken)?.into_data() else { continue };
             if data.remaining() > most - whole.len() {
                 return Err(too_large());
             }
+            let growing = core.budget.resize(&mut charge, whole.len() + data.remaining());
+            growing.map_err(|no_room| HttpFailure::unavailable(no_room.into()))?;
             let data = data.copy_to_bytes(data.remaining());
             if whole.is_empty() && body.is_end_stream() {
-                return Ok(data);
+                return Ok((data, charge));
             }
             whole.extend_from_slice(&data);
         }
-        Ok(whole.freeze())
+        Ok((whole.freeze(), charge))
     };
     // Unlike `timeout`, this makes no timer for a body that came with its headers.
     let waiting = async {

@@ -15,6 +15,7 @@ use http_body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::request::{Accepts, EVENTS, JSON};
+use crate::base::budget::{Charge, SMALL};
 use crate::base::sync::BoxFuture;
 use crate::dispatch::Reply;
 use crate::model::core::Core;
@@ -140,7 +141,7 @@ impl Responder<'_> {
     pub(super) fn finish(self, reply: Option<Reply>, outbox: Option<&Outbox>) -> Response {
         let Some(reply) = reply else {
             return match self.accepts.events {
-                true => whole(StatusCode::OK, self.headers, EVENTS, Vec::new()),
+                true => whole(StatusCode::OK, self.headers, EVENTS, Bytes::new()),
                 false => empty(StatusCode::ACCEPTED),
             };
         };
@@ -153,7 +154,7 @@ impl Responder<'_> {
             return whole(status, self.headers, JSON, line(&reply, self.core));
         }
         write(&reply, self.core, &mut earlier);
-        whole(status, self.headers, EVENTS, events(&earlier))
+        whole(status, self.headers, EVENTS, charged(events(&earlier), self.core))
     }
 
     /// A client with a handshake takes 404 for the end of its session, and any other error status
@@ -174,10 +175,28 @@ impl Responder<'_> {
     }
 }
 
-fn line(reply: &Reply, core: &Core) -> Vec<u8> {
+fn line(reply: &Reply, core: &Core) -> Bytes {
     let mut line = Vec::with_capacity(512);
     write(reply, core, &mut line);
-    line
+    charged(line, core)
+}
+
+/// Bytes that count against the budget until the connection has sent them.
+fn charged(mut bytes: Vec<u8>, core: &Core) -> Bytes {
+    struct Unsent(Vec<u8>, Charge);
+    impl AsRef<[u8]> for Unsent {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    // A reply that was refused has left its room behind.
+    bytes.shrink_to(SMALL.max(2 * bytes.len()));
+    if bytes.len() <= SMALL {
+        return bytes.into();
+    }
+    let mut unsent = Unsent(bytes, Charge::default());
+    core.budget.force(&mut unsent.1, unsent.0.len());
+    Bytes::from_owner(unsent)
 }
 
 fn write(reply: &Reply, core: &Core, out: &mut Vec<u8>) {
@@ -202,7 +221,7 @@ pub(super) fn document(
         set(&mut response, header::ALLOW, "GET, HEAD");
         return response;
     }
-    let mut response = whole(status, HeaderMap::new(), media_type, body.into());
+    let mut response = whole(status, HeaderMap::new(), media_type, body.to_owned().into());
     set(&mut response, header::CACHE_CONTROL, "no-cache");
     response
 }
@@ -211,11 +230,11 @@ fn whole(
     status: StatusCode,
     headers: HeaderMap,
     media_type: &'static str,
-    body: Vec<u8>,
+    body: Bytes,
 ) -> Response {
     let mut response = empty(status);
     *response.headers_mut() = headers;
-    response.body_mut().whole = body.into();
+    response.body_mut().whole = body;
     set(&mut response, header::CONTENT_TYPE, media_type);
     if status == StatusCode::SERVICE_UNAVAILABLE {
         set(&mut response, header::RETRY_AFTER, "1");
@@ -259,7 +278,7 @@ impl Stream {
         if let Some(Poll::Ready(reply)) = running.as_mut().map(|work| work.as_mut().poll(task)) {
             *running = None;
             if let Some(reply) = reply {
-                outbox.push_quietly(|out| write(&reply, core, out));
+                outbox.push_quietly(&core.budget, |out| write(&reply, core, out));
             }
             outbox.close();
         }
@@ -268,7 +287,7 @@ impl Stream {
             Poll::Ready(true) => {
                 let mut lines = Vec::new();
                 outbox.take(&mut lines);
-                events(&lines).into()
+                charged(events(&lines), core)
             }
             Poll::Pending => {
                 ready!(silence.as_mut().poll(task));

@@ -277,8 +277,7 @@ impl Connection {
             channel.reply_size = self.core.limits.reply_size.unwrap_or(usize::MAX);
         }
         *lock(&self.ending.session) = channel.session.clone();
-        let changes =
-            channel.session.clone().forward_changes(self.core.handle.clone(), outbox.clone());
+        let changes = channel.session.clone().forward_changes(self.core.clone(), outbox.clone());
         self.open = Some(OpenSession {
             channel: Arc::new(channel),
             outbox,
@@ -344,7 +343,8 @@ impl Connection {
         let (Some(open), Some(runtime)) = (&mut self.open, &self.runtime) else { return };
         let _inside = runtime.enter();
         let (channel, outbox) = (open.channel.clone(), open.outbox.clone());
-        let post = move |reply: Reply| outbox.push(|out| channel.write(&reply, out));
+        let post =
+            move |reply: Reply| outbox.push(&channel.core.budget, |out| channel.write(&reply, out));
         match match Incoming::parse(message.as_bytes(), &self.core.limits) {
             Ok(Incoming::One(envelope)) => open.channel.dispatch(envelope, None),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),

@@ -42,8 +42,8 @@ pub(crate) async fn serve(
     let (core, writer) = (&serving.core, Writer::new(output));
     let reader = Reader::new(Lines::new(input, core.limits.message_size));
     let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));
-    let (handle, outbox) = (core.handle.clone(), writer.outbox.clone());
-    serving.spawn(Box::pin(channel.session.clone().forward_changes(handle, outbox)));
+    let outbox = writer.outbox.clone();
+    serving.spawn(Box::pin(channel.session.clone().forward_changes(core.clone(), outbox)));
     let is_stopped = AtomicBool::new(false);
     let pipes = Arc::new(Pipes { channel, writer, hand_over: HandOver::new(), is_stopped });
     let _stop = Stop(&pipes);
@@ -90,7 +90,9 @@ impl Transport for Pipes {
 
     async fn flush(&self, patience: Duration) -> Result<(), SetupError> {
         let (Channel { core, session, .. }, writer) = (&*self.channel, &self.writer);
-        writer.outbox.push(|out| session.subscriber(&core.handle).write_pending(None, out));
+        writer
+            .outbox
+            .push(&core.budget, |out| session.subscriber(&core.handle).write_pending(None, out));
         writer.outbox.close();
         let written = async {
             writer.done().await;

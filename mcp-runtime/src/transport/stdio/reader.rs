@@ -18,8 +18,6 @@ use crate::transport::in_place;
 
 /// Replies are written once this much is queued, even if more input is waiting.
 const BATCH_SIZE: usize = 32 << 10;
-/// With this much unread by the client, the server stops reading too.
-const BACKLOG: usize = 8 << 20;
 /// How long a request waits at the limit of requests in flight. After that requests are refused
 /// until there is room, so that cancellations and answers behind them get through.
 const WAIT_FOR_SLOT: Duration = Duration::from_secs(1);
@@ -217,9 +215,10 @@ impl Pipes {
         let (unsent, turn) = (self.writer.outbox.unsent(), reader.turn);
         if unsent < least {
             Some(reader)
-        } else if unsent < BACKLOG {
+        } else if unsent < self.channel.core.limits.memory / 32 {
             self.hand_over.step(reader, turn, || self.writer.flush_or_delegate())
         } else {
+            // The client is not reading, so its requests wait before its replies fill the budget.
             self.writer.flush();
             Some(reader)
         }
@@ -227,10 +226,12 @@ impl Pipes {
 
     /// Queues a reply that the caller will flush.
     fn queue(&self, reply: &Reply) {
-        self.writer.outbox.push_quietly(|out| self.channel.write(reply, out));
+        self.writer
+            .outbox
+            .push_quietly(&self.channel.core.budget, |out| self.channel.write(reply, out));
     }
 
     pub(super) fn send(&self, reply: &Reply) {
-        self.writer.outbox.push(|out| self.channel.write(reply, out));
+        self.writer.outbox.push(&self.channel.core.budget, |out| self.channel.write(reply, out));
     }
 }

@@ -60,7 +60,7 @@ impl Writer {
     /// Writes whatever is queued, waiting for as long as the client does not read.
     pub(super) fn flush(&self) {
         let mut pipe = lock(&self.pipe);
-        self.outbox.take(&mut pipe.spare);
+        let _charge = self.outbox.take(&mut pipe.spare);
         self.write(&mut pipe);
     }
 
@@ -76,7 +76,8 @@ impl Writer {
 
     fn flush_within(&self, most: fn(&dyn Output) -> usize) {
         if let Ok(mut pipe) = self.pipe.try_lock()
-            && self.outbox.take_if_within(pipe.output.as_deref().map_or(0, most), &mut pipe.spare)
+            && let Some(_charge) =
+                self.outbox.take_if_within(pipe.output.as_deref().map_or(0, most), &mut pipe.spare)
         {
             return self.write(&mut pipe);
         }

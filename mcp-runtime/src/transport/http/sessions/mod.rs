@@ -16,7 +16,7 @@ use super::response::HttpFailure;
 use crate::base::sync::lock;
 use crate::base::{json, seal};
 use crate::model::core::Core;
-use crate::model::session::{IDLE_BYTES, Session};
+use crate::model::session::Session;
 use crate::model::slots::Slot;
 use crate::protocol::failure::Failure;
 use crate::{Caller, Client};
@@ -211,7 +211,8 @@ impl Drop for Lease {
         while let Some((&oldest, _)) = idle.first_key_value() {
             let forgotten = if idle.len() > self.sessions.most || may_age && now - oldest.0 > DAY {
                 oldest
-            } else if *idle_bytes > IDLE_BYTES {
+            } else if *idle_bytes > self.sessions.core.limits.memory / 8 {
+                // Idle sessions never give their charge back, so they get only a part of the budget.
                 // The largest, so that a few greedy sessions cannot push out the many small ones.
                 idle.iter().max_by_key(|(_, weight)| **weight).map_or(oldest, |(key, _)| *key)
             } else {
