@@ -131,7 +131,7 @@ fn an_unknown_city_is_an_error() {
 fn a_failure_gives_its_cause_and_never_the_key() {
     let reason = json!({"error": true, "reason": "Bad key s3cret"}).to_string();
     for (status, body, cause) in [
-        (400, reason.clone(), "HTTP 400. It refused the request. It said: Bad key [API key]"),
+        (400, reason.clone(), "HTTP 400. It refused the request. It said: Bad key [redacted]"),
         (429, reason, "HTTP 429. Its limit on calls has been reached"),
         (503, "<html>".into(), "HTTP 503. It is overloaded"),
         (200, "<html>".into(), "not as documented"),
@@ -157,7 +157,10 @@ fn an_echoed_key_is_hidden_however_it_is_encoded_or_cut() {
     let mut command = command(&mock.url, &mock.url);
     let message =
         failure(&mut Wire::spawn(command.env("OPEN_METEO_API_KEY", "k+y/s3cret=")).open(MODERN));
-    assert!(message.contains("apikey=[API key] [API key]") && !message.contains("s3"), "{message}");
+    assert!(
+        message.contains("apikey=[redacted] [redacted]") && !message.contains("s3"),
+        "{message}"
+    );
 }
 
 #[test]

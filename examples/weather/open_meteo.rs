@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use mcp_runtime::prelude::*;
-use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -115,20 +114,9 @@ impl OpenMeteo {
             .agent
             .get(url.as_str())
             .query_pairs(query.iter().copied().chain(key.map(|key| ("apikey", key))));
-        exchange(request).map_err(|error| {
-            // The key is in the URL, which an error may quote, as it is or percent-encoded.
-            let hidden = key.map_or(Ok(error.clone()), |key| {
-                let either = |c: char| {
-                    let bytes: String =
-                        c.to_string().bytes().map(|it| format!("%(25)?{it:02x}")).collect();
-                    format!("({}|{bytes})", regex::escape(&c.to_string()))
-                };
-                let pattern = format!("(?i){}", key.chars().map(either).collect::<String>());
-                Regex::new(&pattern).map(|key| key.replace_all(&error, "[API key]").into_owned())
-            });
-            // Cut only now, or a part of the key could remain.
-            format!("{:.600}", hidden.unwrap_or("Open-Meteo gave no forecast.".into()))
-        })
+        // The runtime takes the key out of an error, since its variable has a telling name. It could
+        // not recognize a part of one, so a long error is cut between words.
+        exchange(request).map_err(|error| error.split(' ').take(80).collect::<Vec<_>>().join(" "))
     }
 }
 

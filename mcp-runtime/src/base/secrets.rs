@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 
 use crate::base::sync::lock;
 
@@ -20,7 +20,6 @@ const SHORTEST: usize = 4;
 const UNMISTAKABLE: usize = 12;
 /// A program may load more variables at any time, so they are read again after this long.
 const ENVIRONMENT_LIFETIME: Duration = Duration::from_secs(1);
-const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[rustfmt::skip]
 const TOKEN_PREFIXES: [&str; 16] = [
@@ -105,10 +104,7 @@ pub(crate) fn remember_setting(name: &str, value: &str) {
 impl Known {
     fn remember(&mut self, value: &str) {
         let value = value.trim();
-        let encoded = utf8_percent_encode(value, IN_A_URL).to_string();
         let spellings = [
-            encoded.replace("%20", "+"),
-            encoded,
             percent_decode_str(value).decode_utf8_lossy().into(),
             value.escape_debug().to_string(),
             value.into(),
@@ -162,7 +158,8 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
     let mut known = lock(&KNOWN);
     known.read_environment();
     for value in &known.values {
-        let places = text.match_indices(value).map(|(start, _)| start..start + value.len());
+        let starts = memchr::memchr2_iter(value.as_bytes()[0], b'%', text.as_bytes());
+        let places = starts.filter_map(|start| Some(start..end_of(value, text, start)?));
         found.extend(places.filter(|place| {
             let is_joined = text[..place.start].ends_with(char::is_alphanumeric)
                 || text[place.end..].starts_with(char::is_alphanumeric);
@@ -182,6 +179,24 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
         end = end.max(secret.end);
     }
     (scrubbed + &text[end..]).into()
+}
+
+/// Where `value` ends if it starts at `start`. Encoders differ in what they encode, so each of its
+/// bytes may be encoded or not, and even twice.
+fn end_of(value: &str, text: &str, start: usize) -> Option<usize> {
+    let end = value.bytes().try_fold(start, |at, byte| {
+        let rest = &text.as_bytes()[at..];
+        let is_escape = |prefix: &str| {
+            let digits = rest.strip_prefix(prefix.as_bytes()).and_then(|rest| rest.get(..2));
+            digits
+                .is_some_and(|digits| digits.eq_ignore_ascii_case(format!("{byte:02x}").as_bytes()))
+        };
+        match ["%", "%25"].into_iter().find(|prefix| is_escape(prefix)) {
+            Some(prefix) => Some(at + prefix.len() + 2),
+            None => (*rest.first()? == byte || (rest[0], byte) == (b'+', b' ')).then_some(at + 1),
+        }
+    });
+    end.filter(|end| text.is_char_boundary(*end))
 }
 
 fn by_place(text: &str) -> impl Iterator<Item = Range<usize>> {
