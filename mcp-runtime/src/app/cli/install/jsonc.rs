@@ -1,5 +1,6 @@
 //! Edits JSON with comments and trailing commas by replacing spans of its text, so that removing
-//! an entry gives back the very bytes that were there before it was added.
+//! an entry gives back the very bytes that were there before it was added. jsonc-parser's `cst`
+//! does not: it spreads a compact object over several lines, and leaves it so.
 
 use std::ops::Range;
 

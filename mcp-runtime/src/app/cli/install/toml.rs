@@ -1,242 +1,102 @@
-//! Edits TOML by replacing spans of its text, so that comments and line endings stay.
+//! Edits TOML by replacing the spans that toml_edit finds. Its own writer would change line
+//! endings, regroup dotted keys and drop the comments above a table that is removed.
 
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, parse_document};
-use toml_parser::{ParseError, Source};
+use toml_edit::{Document, Item, TableLike};
 
 use crate::app::cli::Outcome;
-use crate::base::json::object;
 
-/// A `[header]` or a `key = value`, which may be inside an inline table.
-struct Statement {
-    /// From the document's root.
-    keys: Vec<String>,
-    /// From its first character to its last.
-    span: Range<usize>,
-    /// Where the value starts. A header has none.
-    value_start: Option<usize>,
-    /// Scalars are all read as text. A table is empty here, as its members are statements.
-    value: Value,
-    /// The header or inline table that it is in.
-    parent: Option<usize>,
-    /// The comma that goes with a member of an inline table.
-    comma: Option<usize>,
-}
-
-struct Reader<'a> {
-    source: Source<'a>,
-    events: std::iter::Peekable<std::vec::IntoIter<Event>>,
-    /// Where the last event ended.
-    end: usize,
-    statements: Vec<Statement>,
-    error: Option<ParseError>,
-}
-
-fn parse(text: &str) -> Outcome<Vec<Statement>> {
-    let source = Source::new(text);
-    let (mut events, mut error) = (Vec::<Event>::new(), None::<ParseError>);
-    let mut validated = ValidateWhitespace::new(&mut events, source);
-    let tokens = source.lex().into_vec();
-    parse_document(&tokens, &mut RecursionGuard::new(&mut validated, 64), &mut error);
-    use EventKind::{Comment, KeySep, Newline, Whitespace};
-    events.retain(|event| !matches!(event.kind(), Comment | KeySep | Newline | Whitespace));
-    let events = events.into_iter().peekable();
-    let mut reader = Reader { source, events, end: 0, statements: Vec::new(), error };
-    let mut header = None;
-    while let Some(event) = reader.events.peek().copied().filter(|_| reader.error.is_none()) {
-        if event.kind() == EventKind::SimpleKey {
-            reader.pair(header);
-            continue;
-        }
-        reader.next();
-        let keys = reader.keys();
-        let value = if event.kind() == EventKind::ArrayTableOpen {
-            json!([])
-        } else {
-            object! {}
+fn parse(text: &str) -> Outcome<Document<&str>> {
+    Document::parse(text).map_err(|error| {
+        let span = error.span().unwrap_or_default();
+        let line = text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
+        let cause = match (error.message(), text.get(span)) {
+            ("duplicate key", Some(key)) => format!("`{key}` is defined twice"),
+            (message, _) => message.into(),
         };
-        let span = event.span().start()..reader.end;
-        header = Some(reader.statements.len());
-        let statement =
-            Statement { keys, span, value_start: None, value, parent: None, comma: None };
-        reader.statements.push(statement);
-    }
-    let Some(error) = reader.error else { return Ok(reader.statements) };
-    let at = error.unexpected().or(error.context()).map_or(0, |span| span.start());
-    Err(invalid(text, at, error.description()))
+        format!("it is not valid TOML: {cause} on line {line}")
+    })
 }
 
-fn invalid(text: &str, at: usize, cause: &str) -> String {
-    let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
-    format!("it is not valid TOML: {cause} on line {line}")
-}
-
-impl Reader<'_> {
-    fn next(&mut self) -> Option<Event> {
-        self.events.next().inspect(|event| self.end = event.span().end())
-    }
-
-    fn next_if(&mut self, kind: EventKind) -> Option<Event> {
-        self.events.peek().filter(|event| event.kind() == kind)?;
-        self.next()
-    }
-
-    /// Reads dotted keys, and the `=` or `]` after them.
-    fn keys(&mut self) -> Vec<String> {
-        let mut keys = Vec::new();
-        while let Some(raw) = self.next_if(EventKind::SimpleKey).and_then(|it| self.source.get(it))
-        {
-            let mut key = String::new();
-            raw.decode_key(&mut key, &mut self.error);
-            keys.push(key);
-        }
-        self.next();
-        keys
-    }
-
-    fn start(&mut self) -> usize {
-        self.events.peek().map_or(self.end, |event| event.span().start())
-    }
-
-    fn pair(&mut self, parent: Option<usize>) -> usize {
-        let (index, start) = (self.statements.len(), self.start());
-        let mut keys = parent.map(|it| self.statements[it].keys.clone()).unwrap_or_default();
-        keys.extend(self.keys());
-        let (span, value_start, value) = (start..start, Some(self.start()), Value::Null);
-        self.statements.push(Statement { keys, span, value_start, value, parent, comma: None });
-        self.statements[index].value = self.value(index);
-        self.statements[index].span.end = self.end;
-        index
-    }
-
-    fn value(&mut self, owner: usize) -> Value {
-        let Some(event) = self.next() else { return Value::Null };
-        let is_open = |reader: &mut Self, close| {
-            reader.next_if(close).is_none() && reader.events.peek().is_some()
-        };
-        match event.kind() {
-            EventKind::ArrayOpen => {
-                let mut items = Vec::new();
-                while is_open(self, EventKind::ArrayClose) {
-                    items.push(self.value(owner));
-                    self.next_if(EventKind::ValueSep);
-                }
-                items.into()
-            }
-            EventKind::InlineTableOpen => {
-                let mut comma = None;
-                while is_open(self, EventKind::InlineTableClose) {
-                    let member = self.pair(Some(owner));
-                    comma = self.next_if(EventKind::ValueSep).map(|it| it.span().start()).or(comma);
-                    self.statements[member].comma = comma;
-                }
-                object! {}
-            }
-            _ => {
-                let mut text = String::new();
-                let raw = self.source.get(event);
-                let _ = raw.map(|raw| raw.decode_scalar(&mut text, &mut self.error));
-                text.into()
-            }
-        }
-    }
-}
-
-/// The settings, apart from what is inside lists of tables.
+/// The settings. Scalars are all read as text, and a list of tables as an empty list.
 pub(super) fn read(text: &str) -> Outcome<Value> {
-    let (mut root, mut headers) = (object! {}, std::collections::HashSet::new());
-    for Statement { keys, span, value_start, value, .. } in parse(text)? {
-        let twice = || invalid(text, span.start, &format!("`{}` is defined twice", keys.join(".")));
-        let mut place = Some(&mut root);
-        for key in &keys {
-            place = match place {
-                Some(table @ (Value::Object(_) | Value::Null)) => Some(&mut table[key]),
-                Some(Value::Array(_)) | None => None,
-                Some(_) => return Err(twice()),
-            };
-        }
-        let Some(place) = place else { continue };
-        let is_header = value_start.is_none();
-        let is_first = is_header && headers.insert(keys.clone());
-        match place {
-            Value::Null => *place = value,
-            Value::Object(_) if is_first && value.is_object() => {}
-            Value::Array(_) if is_header && value.is_array() => {}
-            _ => return Err(twice()),
-        }
+    Ok(to_json(parse(text)?.as_item(), text))
+}
+
+fn to_json(item: &Item, text: &str) -> Value {
+    if let Some(table) = item.as_table_like() {
+        return table.iter().map(|(key, item)| (key, to_json(item, text))).collect();
     }
-    Ok(root)
+    match item.as_value() {
+        Some(toml_edit::Value::Array(items)) => {
+            items.iter().map(|item| to_json(&Item::Value(item.clone()), text)).collect()
+        }
+        Some(scalar) => scalar.as_str().unwrap_or(&text[span(item)]).into(),
+        None => json!([]),
+    }
 }
 
 /// Sets a member of a server's entry, which the first two keys name.
 pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
-    let statements = parse(text)?;
+    let document = parse(text)?;
     let is_crlf = text.rfind('\n').is_some_and(|last| text[..last].ends_with('\r'));
     let newline = if is_crlf { "\r\n" } else { "\n" };
     let pair = |depth: usize| format!("{} = {}", dotted(&keys[depth..]), literal(value));
-    let holders = statements.iter().enumerate().filter(|(_, it)| starts_with(keys, &it.keys));
-    let holder = holders.max_by_key(|(_, it)| it.keys.len());
-    let sibling = statements.iter().rfind(|it| {
-        it.value_start.is_some()
-            && it.parent == holder.map(|(index, _)| index)
-            && starts_with(&it.keys, &keys[..2])
-    });
-    let depth = holder.map_or(0, |(_, it)| it.keys.len());
-    let below = |line: &Statement| {
-        let at = line_end(text, line.span.end);
-        (at..at, format!("{newline}{}", pair(depth)))
-    };
-    let (span, replacement) = match (holder.map(|(_, it)| (it, it.value_start)), sibling) {
-        (Some((it, Some(start))), _) if depth == keys.len() => (start..it.span.end, literal(value)),
-        (Some((_, Some(start))), _) => {
-            let index = holder.map(|(index, _)| index);
-            match statements.iter().rfind(|it| it.parent == index) {
-                Some(last) => (last.span.end..last.span.end, format!(", {}", pair(depth))),
-                None => (start + 1..start + 1, format!(" {} ", pair(depth))),
-            }
+    let mut along = (0..=keys.len()).filter_map(|n| Some((n, find(&document, &keys[..n])?)));
+    let (depth, holder) = along.rfind(|it| is_written(it.1)).unwrap_or((0, document.as_item()));
+    // Where the holder's last pair ends. Under a header, only the entry's own pairs count.
+    let own = keys.get(depth..2).filter(|_| holder.is_table()).unwrap_or_default();
+    let pairs = holder.as_table_like().map(TableLike::get_values).unwrap_or_default().into_iter();
+    let pairs = pairs.filter(|(path, _)| path.iter().zip(own).all(|(key, own)| key.get() == *own));
+    let last = pairs.filter_map(|(_, value)| Some(value.span()?.end)).max();
+    let inside = span(holder).start + 1;
+    let (span, replacement) = match (holder.is_value(), last) {
+        (true, _) if depth == keys.len() => (span(holder), literal(value)),
+        (true, Some(end)) => (end..end, format!(", {}", pair(depth))),
+        (true, None) => (inside..inside, format!(" {} ", pair(depth))),
+        _ if depth == keys.len() => {
+            return Err(format!("`{}` is a table; remove it", keys.join(".")));
         }
-        (_, Some(sibling)) => below(sibling),
-        (Some((header, _)), None) if depth >= 2 => below(header),
+        _ if last.is_some() || depth >= 2 => {
+            let at = line_end(text, last.unwrap_or(inside));
+            (at..at, format!("{newline}{}", pair(depth)))
+        }
         _ => {
             let table = format!("[{}]{newline}{}", dotted(&keys[..2]), pair(2));
-            (
-                text.len()..text.len(),
-                match text.chars().last() {
-                    None => format!("{table}{newline}"),
-                    Some('\n') => format!("{newline}{table}{newline}"),
-                    Some(_) => format!("{newline}{newline}{table}"),
-                },
-            )
+            let table = match text.chars().last() {
+                None => format!("{table}{newline}"),
+                Some('\n') => format!("{newline}{table}{newline}"),
+                Some(_) => format!("{newline}{newline}{table}"),
+            };
+            (text.len()..text.len(), table)
         }
     };
     Ok([&text[..span.start], &replacement, &text[span.end..]].concat())
 }
 
-/// Removes everything under `keys`. Comments on lines of their own stay.
+/// Removes everything under `keys`, from the end. Comments on lines of their own stay.
 pub(super) fn remove(text: &str, keys: &[&str]) -> Outcome<String> {
     let mut text = text.to_owned();
-    loop {
-        let statements = parse(&text)?;
-        let is_doomed = |it: &Statement| starts_with(&it.keys, keys);
-        let inline_table = |it: &Statement| {
-            it.parent.map(|index| &statements[index]).filter(|it| it.value_start.is_some())
-        };
-        let goes_alone =
-            |it: &&Statement| is_doomed(it) && !inline_table(it).is_some_and(is_doomed);
-        let Some(last) = statements.iter().rfind(goes_alone) else { return Ok(text) };
-        let Range { start, end } = last.span;
-        if inline_table(last).is_some() {
-            let mut spans = [text[..start].trim_end_matches(' ').len()..end, 0..0];
-            spans[1] = last.comma.map_or(0..0, |at| at..at + 1);
-            spans.sort_by_key(|span| std::cmp::Reverse(span.start));
-            spans.into_iter().for_each(|span| text.replace_range(span, ""));
+    while let Some((key, parents)) = keys.split_last() {
+        let document = parse(&text)?;
+        let Some(parent) = find(&document, parents) else { break };
+        let Some(last) = parent.get(key).and_then(last_written) else { break };
+        let Range { start, end } = span(last);
+        if parent.is_inline_table() {
+            // A member goes with the comma after it, or else with the one before it.
+            let start = text[..start].rfind([',', '{', '\n']).map_or(0, |mark| mark + 1);
+            let (before, after) = (&text[..start], &text[end..]);
+            text = match after.trim_start().strip_prefix(',') {
+                Some(after) => [before, after].concat(),
+                None => [before.strip_suffix(',').unwrap_or(before), after].concat(),
+            };
             continue;
         }
         // A line goes with the line break before it, and a header with a blank line too.
-        let mut before = text[..start].trim_end_matches([' ', '\t']);
-        for _ in 0..if last.value_start.is_none() { 2 } else { 1 } {
+        let mut before = &text[..text[..start].rfind('\n').map_or(0, |at| at + 1)];
+        for _ in 0..if last.is_value() { 1 } else { 2 } {
             before = before.strip_suffix("\r\n").or(before.strip_suffix('\n')).unwrap_or(before);
         }
         let mut after = &text[line_end(&text, end)..];
@@ -245,10 +105,32 @@ pub(super) fn remove(text: &str, keys: &[&str]) -> Outcome<String> {
         }
         text = [before, after].concat();
     }
+    Ok(text)
 }
 
-fn starts_with(keys: &[impl AsRef<str>], start: &[impl AsRef<str>]) -> bool {
-    keys.len() >= start.len() && keys.iter().zip(start).all(|(a, b)| a.as_ref() == b.as_ref())
+fn find<'a>(document: &'a Document<&str>, keys: &[&str]) -> Option<&'a Item> {
+    keys.iter().try_fold(document.as_item(), |item, key| item.get(key))
+}
+
+/// Whether the item is a value or has a header, and is not only implied by longer keys.
+fn is_written(item: &Item) -> bool {
+    let is_dotted = item.as_table_like().is_some_and(TableLike::is_dotted);
+    !is_dotted && !item.as_table().is_some_and(|table| table.is_implicit())
+}
+
+/// The header or value that comes last in the text, among `item` and what is under it.
+fn last_written(item: &Item) -> Option<&Item> {
+    if let Some(tables) = item.as_array_of_tables() {
+        return last_written(item.get(tables.len().checked_sub(1)?)?);
+    }
+    let table = item.as_table_like().filter(|_| item.is_table() || !is_written(item));
+    let inner = table.into_iter().flat_map(TableLike::iter).filter_map(|it| last_written(it.1));
+    inner.chain(is_written(item).then_some(item)).max_by_key(|item| span(item).start)
+}
+
+/// Where a value or a table's header is.
+fn span(item: &Item) -> Range<usize> {
+    item.span().unwrap_or_default()
 }
 
 fn line_end(text: &str, from: usize) -> usize {
