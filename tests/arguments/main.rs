@@ -8,6 +8,7 @@ mod digits;
 mod dropped;
 mod forms;
 mod harness;
+mod limits;
 mod order;
 mod patterns;
 mod portable;

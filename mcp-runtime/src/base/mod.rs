@@ -6,6 +6,7 @@ pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod seal;
 pub(crate) mod secrets;
+pub(crate) mod spelling;
 pub(crate) mod stderr;
 pub(crate) mod sync;
 #[cfg(any(feature = "auth", feature = "redis"))]

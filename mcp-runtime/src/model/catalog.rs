@@ -158,13 +158,7 @@ impl<T: Ready> Shelf<T> {
     /// The name that a client most likely meant by one that is not here.
     pub(crate) fn nearest(&self, wrong: &str, caller: Option<&Caller>) -> Option<&str> {
         let visible = self.items.iter().filter(|(_, item)| item.about().access.shows(caller));
-        let plausible =
-            visible.map(|(name, _)| name).filter(|name| name.len().abs_diff(wrong.len()) <= 8);
-        let scored = plausible.map(|name| (strsim::jaro_winkler(name, wrong), name));
-        scored
-            .filter(|(score, _)| *score > 0.85)
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(_, name)| name.as_str())
+        crate::base::spelling::nearest(wrong, visible.map(|(name, _)| name.as_str()))
     }
 
     /// The entries that the caller may see.

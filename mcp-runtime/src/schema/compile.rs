@@ -64,7 +64,7 @@ impl Graph {
             let aliases = uses.flat_map(|used| used.aliases.clone()).collect();
             properties.push(Property { name: name.clone(), aliases, node, required });
         }
-        let open = objects.clone().any(|object| object.others().next().is_some());
+        let open = objects.clone().any(Object::is_open);
         drop(objects);
         self.nodes.append(&mut tags);
         let rest = if open { Rest::Holds(ANY) } else { Rest::Unknown };
@@ -147,16 +147,7 @@ impl<'a> Compiler<'a> {
             .any(|one| one.keywords.is_empty() && one.unchecked.is_empty());
         let untagged = expansion.untagged && self.expander.origin == Origin::Derived;
         let (notes, sure) = (expansion.notes, Sure::of(&forms));
-        Node {
-            forms: forms.into(),
-            notes,
-            any,
-            untagged,
-            definition,
-            outline: None,
-            sure,
-            trials: Vec::new(),
-        }
+        Node { forms: forms.into(), notes, any, untagged, definition, sure, ..Node::default() }
     }
 
     /// What `alternative` asks of values of the named type, unless it allows none.

@@ -10,7 +10,7 @@ use super::compile::ANY_NODE;
 use super::defaults::WITHHELD;
 use super::number::Numbers;
 use super::sure::Sure;
-use crate::schema::arguments::Trial;
+use crate::schema::arguments::{Fields, Trial};
 
 /// A node's place in its graph.
 pub(crate) type Id = usize;
@@ -84,6 +84,8 @@ pub(crate) struct Node {
     pub sure: Sure,
     /// Finds the keys of an object that serde would drop, where the schema cannot show them.
     pub trials: Vec<Trial>,
+    /// Finds the aliases of a struct that also takes every other key, which serde does not list.
+    pub fields: Option<Box<Fields>>,
 }
 
 impl Node {
@@ -167,6 +169,18 @@ pub(crate) struct Form {
 }
 
 impl Form {
+    /// Whether this is a scalar that asks nothing beyond its Rust type, so that serde enforces all
+    /// of it. Every short cut past the walk rests on this.
+    pub(crate) fn is_enforced_by_serde(&self) -> bool {
+        self.choices.is_empty()
+            && match &self.rule {
+                Rule::None => true,
+                Rule::Number(numbers) => numbers.plain && !numbers.has_fragile_digits(),
+                Rule::Text(text) => !text.is_constrained(),
+                Rule::List(_) | Rule::Object(_) => false,
+            }
+    }
+
     pub(crate) fn object(&self) -> Option<&Object> {
         match &self.rule {
             Rule::Object(object) => Some(object),
@@ -271,6 +285,11 @@ impl Object {
     pub(crate) fn other(&self, key: &str) -> Rest {
         let matching = self.patterns.iter().find(|(pattern, _)| pattern.is_match(key));
         matching.map_or(self.rest, |(_, id)| Rest::Holds(*id))
+    }
+
+    /// Whether it takes keys that are not properties.
+    pub(crate) fn is_open(&self) -> bool {
+        self.others().next().is_some()
     }
 
     /// The nodes of the values under keys that are not properties.

@@ -13,6 +13,7 @@ mod form;
 pub(crate) mod graph;
 pub(crate) mod headers;
 mod lint;
+mod newtypes;
 pub(crate) mod number;
 pub(crate) mod order;
 pub(crate) mod pattern;

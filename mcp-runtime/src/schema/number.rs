@@ -50,8 +50,8 @@ pub(crate) struct Bound {
 }
 
 impl Bound {
-    pub(crate) fn allows(&self, amount: Amount) -> bool {
-        let order = amount.compare(self.amount);
+    /// `order` is how a value compares with the bound.
+    fn allows(&self, order: Ordering) -> bool {
         order == self.side || (self.inclusive && order.is_eq())
     }
 }
@@ -105,7 +105,10 @@ impl Numbers {
         let plain = match sized {
             Some(Width::Integer { min, max }) => {
                 let ends = [min, max.try_into().unwrap_or(i128::MAX)].map(Amount::Whole);
-                !nonzero && bounds.iter().all(|bound| ends.iter().all(|end| bound.allows(*end)))
+                !nonzero
+                    && bounds
+                        .iter()
+                        .all(|bound| ends.iter().all(|end| bound.allows(end.compare(bound.amount))))
             }
             _ => format == Some("double") && !integer && bounds.is_empty(),
         };
@@ -152,7 +155,12 @@ impl Numbers {
     }
 
     pub(crate) fn within_bounds(&self, literal: &str) -> bool {
-        let allowed = |amount| self.bounds.iter().all(|bound| bound.allows(amount));
+        let compare = |amount: Amount, bound: &Bound| match amount.compare(bound.amount) {
+            // A decimal keeps the digits that were lost in making `amount`.
+            Ordering::Equal if self.takes_text => compare_digits(literal, &bound.value.to_string()),
+            order => order,
+        };
+        let allowed = |amount| self.bounds.iter().all(|bound| bound.allows(compare(amount, bound)));
         self.plain || self.bounds.is_empty() || Amount::parse(literal).is_some_and(allowed)
     }
 }
@@ -183,6 +191,16 @@ fn split(literal: &str) -> Option<(&str, String, i64)> {
     let sign = if mantissa.starts_with('-') { "-" } else { "" };
     let is_number = !integer.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     is_number.then(|| (sign, digits, i64::from(exponent) + integer.len() as i64))
+}
+
+/// Compares, digit by digit, two numbers that round to the same double.
+fn compare_digits(a: &str, b: &str) -> Ordering {
+    let size = |literal| {
+        let (_, digits, point) = split(literal)?;
+        let zeros = digits.find(|digit| digit != '0')?;
+        Some((point - zeros as i64, digits.trim_matches('0').to_owned()))
+    };
+    if a.starts_with('-') { size(b).cmp(&size(a)) } else { size(a).cmp(&size(b)) }
 }
 
 /// Spells a whole number such as `5.0`, `1e3` or `007` as a plain integer.

@@ -39,6 +39,8 @@ pub fn place(field: &mut Schema) {
 pub(crate) fn describe(describe: Describe, generator: &mut SchemaGenerator) -> Value {
     let outer = NEXT_PLACE.replace(Some(0));
     let mut schema = describe(generator).to_value();
+    NEXT_PLACE.set(None);
+    super::newtypes::restore_limits(describe, &mut schema, generator);
     NEXT_PLACE.set(outer);
     let mut is_sure = settle(&mut schema);
     for definition in generator.definitions_mut().values_mut() {

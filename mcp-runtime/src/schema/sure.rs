@@ -1,6 +1,5 @@
-//! Scalars that can be seen at a glance to fit a node. Most of what a client sends is such.
-//!
-//! This is a short cut past `Walk::fit_form`, so whatever that can refuse must not be sure here.
+//! Recognises, from their bytes alone, the scalars that fit a node. Most of what a client sends is
+//! such a scalar, and skips the full check in `Walk::fit_form`.
 
 use super::graph::{Form, Kind, Rule};
 use crate::base::json::{is_in_word, string_length};
@@ -18,17 +17,16 @@ pub(crate) struct Sure {
 impl Sure {
     pub(super) fn of(forms: &[Form]) -> Self {
         // Only the first form of a kind is sure to be the one that serde picks.
-        let rule = |kind| {
-            let first = forms.iter().find(|form| form.kind == kind);
-            first.filter(|form| form.choices.is_empty()).map(|form| &form.rule)
-        };
-        let (digits, fraction) = match rule(Kind::Number) {
+        let first = |kind| forms.iter().find(|form| form.kind == kind);
+        let takes_any = |kind| first(kind).is_some_and(Form::is_enforced_by_serde);
+        let number = first(Kind::Number).filter(|form| form.choices.is_empty());
+        let (digits, fraction) = match number.map(|form| &form.rule) {
             Some(Rule::Number(numbers)) => (numbers.sure_digits(), !numbers.is_integer()),
             _ => (0, false),
         };
         Self {
-            any_text: matches!(rule(Kind::Text), Some(Rule::Text(text)) if !text.is_constrained()),
-            any_boolean: rule(Kind::Boolean).is_some(),
+            any_text: takes_any(Kind::Text),
+            any_boolean: takes_any(Kind::Boolean),
             digits,
             fraction,
         }

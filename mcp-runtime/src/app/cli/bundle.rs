@@ -314,7 +314,5 @@ fn listing(
         ("packages", raw(&packages)),
     ];
     listing.extend(fields.map(|(key, json)| (key.into(), json.to_string())));
-    let members: Vec<_> =
-        listing.iter().map(|(key, json)| format!("{}:{json}", json!(key))).collect();
-    Ok(format!("{{{}}}", members.join(",")))
+    Ok(crate::base::json::join(listing))
 }

@@ -124,22 +124,21 @@ fn arguments(
             None => listed.push((key, vec![json])),
         }
     }
-    let member = |key: &str, json: &str| format!("{}:{json}", json!(key));
     let kept = whole.iter().filter(|(key, _)| listed.iter().all(|(own, _)| own != key));
-    let mut members: Vec<_> = kept.map(|(key, json)| member(key, json)).collect();
+    let mut members: Vec<_> = kept.map(|(key, json)| (key.to_string(), json.to_string())).collect();
     for (key, given) in &listed {
         let is_whole_list = |json: &String| {
             let inner = parse::<String>(json).unwrap_or_else(|_| json.clone());
             json == "null" || parse::<Vec<&RawValue>>(&inner).is_ok()
         };
-        members.push(match &given[..] {
-            [one] if schema["properties"][key]["type"] != "array" || is_whole_list(one) => {
-                member(key, one)
-            }
-            _ => member(key, &format!("[{}]", given.join(","))),
-        });
+        let is_list = schema["properties"][key]["type"] == "array";
+        let json = match &given[..] {
+            [one] if !is_list || is_whole_list(one) => one.clone(),
+            _ => format!("[{}]", given.join(",")),
+        };
+        members.push((key.to_string(), json));
     }
-    Ok(format!("{{{}}}", members.join(",")))
+    Ok(crate::base::json::join(members))
 }
 
 fn show(response: &Response, only_binary: bool, terminal: &mut Terminal) -> Outcome<()> {

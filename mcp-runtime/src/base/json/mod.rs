@@ -1,4 +1,7 @@
 //! JSON as text: reading it in place, and writing it.
+//!
+//! Replies are written with `wire`, which allocates nothing. [`join`] puts together JSON that must
+//! keep its digits and its order, and [`object!`] makes a `Value` that is still to be looked into.
 
 mod cursor;
 mod extent;
@@ -48,6 +51,16 @@ pub(crate) fn members(json: &str) -> Option<Vec<(Cow<'_, str>, &str)>> {
     let mut cursor = Cursor::new(json, usize::MAX);
     cursor.object(|key, cursor| cursor.skip().map(|value| members.push((key, value)))).ok()?;
     cursor.end().ok().map(|()| members)
+}
+
+/// The object that has these members, whose values are JSON already. It undoes [`members`].
+pub(crate) fn join(
+    members: impl IntoIterator<Item = (impl AsRef<str>, impl fmt::Display)>,
+) -> String {
+    let members = members.into_iter();
+    let members: Vec<_> =
+        members.map(|(key, json)| format!("{}:{json}", Value::from(key.as_ref()))).collect();
+    format!("{{{}}}", members.join(","))
 }
 
 /// One member of valid JSON as text, or `null`.

@@ -180,9 +180,7 @@ impl ReadyResource {
             }
         }
         // Not through a map, so that any other repeated key is seen and refused.
-        let members: Vec<_> =
-            members.iter().map(|(name, value)| format!("{}:{value}", Value::from(*name))).collect();
-        Ok(format!("{{{}}}", members.join(",")))
+        Ok(crate::base::json::join(members))
     }
 }
 

@@ -1,15 +1,37 @@
 //! Bare numbers that a double cannot hold: those that a host may have rounded on the way, and those
 //! that serde would round for a decimal type.
 
+use super::expected::{got, number};
 use super::problems::Path;
 use super::walk::{Checked, Fit, Step, Walk};
+use crate::base::json::Cursor;
 use crate::schema::graph::{Form, Kind, Node, Rule};
-use crate::schema::number::{DOUBLE_DIGITS, may_be_rounded, positional, whole};
+use crate::schema::number::{Amount, DOUBLE_DIGITS, may_be_rounded, positional, whole};
 use crate::schema::quoted;
 
 const ROUNDED: &str = "the host may have rounded this number, as JavaScript does from 2^53 up; send its exact digits in quotes, as a string";
 
 impl Walk<'_> {
+    /// Holds the string `json` to the range of the decimal type that takes it, if one does. JSON
+    /// Schema's own bounds apply to bare numbers only.
+    pub(super) fn bound_decimal(&mut self, node: &Node, json: &str, at: &Path<'_>) -> Step {
+        let fits = |form: &Form| form.kind == Kind::Text && self.fit_form(form, json) == Fit::Exact;
+        for (index, form) in node.forms.iter().enumerate() {
+            // A decimal's form for numbers comes just after its form for text.
+            if let Rule::Number(numbers) = &form.rule
+                && numbers.takes_text
+                && let Ok(text) = Cursor::new(json, 0).string()
+                && Amount::parse(&text).is_some()
+                && !numbers.within_bounds(&text)
+                && node.forms.iter().position(fits).is_some_and(|own| own + 1 == index)
+            {
+                let problem = || format!("expected {}, got {}", number(numbers, ""), got(json));
+                return self.flaw(Fit::Loose, at, problem);
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses or quotes the number `json` if it needs that. Otherwise it gives `None`.
     pub(super) fn guard_digits(&mut self, node: &Node, json: &str, at: &Path<'_>) -> Option<Step> {
         // An integer with an exponent comes here again, once it is spelt out.

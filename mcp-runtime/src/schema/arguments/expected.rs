@@ -2,6 +2,7 @@
 
 use super::problems::shorten;
 use crate::base::json::Cursor;
+use crate::base::spelling::nearest;
 use crate::schema::graph::{Count, Form, Graph, Kind, Node, Object, Rule};
 use crate::schema::number::{Amount, Numbers, Width};
 use crate::schema::portable::format_hint;
@@ -91,7 +92,7 @@ fn describe(graph: &Graph, form: &Form, json: &str) -> String {
     }
 }
 
-fn number(numbers: &Numbers, json: &str) -> String {
+pub(super) fn number(numbers: &Numbers, json: &str) -> String {
     let side = |low: bool| {
         let bound = numbers.bounds.iter().rfind(|bound| bound.side.is_gt() == low)?;
         Some((bound.value.to_string(), bound.inclusive))
@@ -153,18 +154,4 @@ fn list(mut entries: impl Iterator<Item = String>, separator: &str) -> String {
         0 => listed,
         more => format!("{listed} and {more} more"),
     }
-}
-
-/// The name that `wrong` most likely stands for.
-fn nearest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
-    let wrong = (wrong.len() <= 128).then(|| fold(wrong))?;
-    let likeness = |name: &str| {
-        let name = fold(name);
-        let contained =
-            wrong.len().min(name.len()) >= 3 && (name.contains(&wrong) || wrong.contains(&name));
-        strsim::normalized_damerau_levenshtein(&wrong, &name).max(if contained { 0.6 } else { 0.0 })
-    };
-    let likely = names.map(|name| (likeness(name), name)).filter(|(likeness, _)| *likeness >= 0.6);
-    likely.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, name)| name)
 }

@@ -27,6 +27,7 @@ pub(crate) use arg::Parameter;
 pub use arg::{Arg, Argument, Collection, Numeric, Textual};
 pub(crate) use contract::Supplied;
 pub(crate) use signature::{Field, Signature};
+pub(crate) use survey::Fields;
 pub(crate) use trial::Trial;
 
 pub(crate) use crate::schema::headers::Mirrored;

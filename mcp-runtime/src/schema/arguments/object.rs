@@ -45,10 +45,11 @@ impl<'g> Walk<'g> {
                 }
                 _ => {
                     let key = cursor.key()?;
-                    let index = object.position(&key);
+                    let unlisted = || object.position(node.fields.as_ref()?.taking(&key)?);
+                    let index = object.position(&key).or_else(unlisted);
                     let name = index.map(|index| object.properties[index].name.as_str());
                     if name.is_some_and(|name| name != key) && !self.rewriting {
-                        // Only a rewrite gives it the name that all later steps go by.
+                        // Later steps know a key by its name only, so an alias needs a rewrite.
                         self.flaw(Fit::Loose, &Path::Key(at, &key), || ALIAS.into())?;
                     }
                     (index, name.map_or(key, Cow::Borrowed))

@@ -20,6 +20,9 @@ pub(super) fn ask<T: DeserializeOwned>(probe: Probe<'_>) -> Result<(), Answer> {
     probe.finish(T::deserialize(probe).map(drop))
 }
 
+/// A key that no type has as a field.
+pub(super) const NO_FIELD: &str = "\0";
+
 /// A number that is the same for the names of one field or variant of the type at `path`.
 pub(super) fn identity(ask: Ask, path: &[String], name: &str) -> Option<u64> {
     match ask(Probe { path, question: Question::Identity(name) }) {

@@ -42,7 +42,7 @@ impl Walk<'_> {
         let fit = self.fit(node, kind, json);
         if fit == Fit::Exact {
             self.write(json);
-            return Ok(());
+            return if kind == Kind::Text { self.bound_decimal(node, json, at) } else { Ok(()) };
         }
         let converts = fit == Fit::No && self.rewriting && self.subject != Checked::Result;
         match converts.then(|| convert(node, kind, json, cursor.levels_left())).flatten() {
@@ -92,13 +92,14 @@ impl Walk<'_> {
         fits.find(decides).unwrap_or(Fit::No)
     }
 
-    /// A new reason to refuse must also keep such values out of `schema::sure`.
+    /// How the scalar `json` fits one form. A new rule here needs a place in
+    /// [`Form::is_enforced_by_serde`] and, for numbers, in `Numbers::sure_digits`.
     pub(super) fn fit_form(&self, form: &Form, json: &str) -> Fit {
         let listed = |key: &str| {
             form.choices.is_empty() || form.choices.iter().any(|choice| choice.key == key)
         };
         let (taken, allowed) = match &form.rule {
-            Rule::Text(rule) if form.choices.is_empty() && !rule.is_constrained() => (true, true),
+            Rule::Text(_) if form.is_enforced_by_serde() => (true, true),
             Rule::Text(rule) => {
                 let Ok(text) = Cursor::new(json, 0).string() else { return Fit::No };
                 // serde takes an alias, so a check must not move on to a later variant.
@@ -108,13 +109,15 @@ impl Walk<'_> {
                 {
                     return Fit::Loose;
                 }
-                let long_enough =
-                    !rule.length.is_limited() || rule.length.allows(text.chars().count());
+                let length = if rule.length.is_limited() { text.chars().count() } else { 0 };
+                let has_length = rule.length.allows(length);
                 let is_char = rule.length == Count { min: Some(1), max: Some(1) };
+                // `max_length` bounds the time that a pattern may take, so none runs on longer text.
+                let is_too_long = rule.length.max.is_some_and(|max| length as u64 > max);
                 // A pattern counts as the type's own, as it is for a version or a decimal.
                 let matches =
-                    || rule.pattern.as_ref().is_none_or(|pattern| pattern.is_match(&text));
-                (listed(&text) && (long_enough || !is_char) && matches(), long_enough)
+                    || is_too_long || rule.pattern.as_ref().is_none_or(|it| it.is_match(&text));
+                (listed(&text) && (has_length || !is_char) && matches(), has_length)
             }
             _ if !form.choices.is_empty()
                 && !canonical(&mut Cursor::new(json, 0)).is_ok_and(|key| listed(&key)) =>

@@ -10,7 +10,7 @@ use super::survey::survey;
 use super::walk::Checked;
 use super::{Mirrored, Parameter, UnknownKeys};
 use crate::base::json::object;
-use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Origin, Rule};
+use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Object, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
 use crate::schema::{defaults, document, headers, order, pattern};
 
@@ -98,7 +98,7 @@ impl Signature {
             && slots.iter().all(|slot| slot.parameter.name.is_some());
         let properties = graph[graph.root].objects().flat_map(|root| &root.properties);
         for (slot, property) in slots.iter_mut().zip(properties).filter(|_| independent) {
-            slot.plain = is_plain(graph, &graph[property.node], true);
+            slot.plain = is_plain(graph, &graph[property.node]);
         }
         let may_mirror = supplied.is_some()
             || graph.nodes.iter().any(|node| node.notes.contains_key(headers::KEYWORD));
@@ -284,7 +284,7 @@ impl Position {
             return Err(format!("it is not always a JSON object; {remedy}"));
         }
         let keys = root.properties().map(|property| property.name.clone()).collect();
-        let open = root.objects().any(|object| object.others().next().is_some());
+        let open = root.objects().any(Object::is_open);
         let part = match (parameter.absent)() {
             _ if own == true => object! {"additionalProperties": true},
             Some(_) => object! {"anyOf": [own, object! {}]},
@@ -318,19 +318,14 @@ fn untaken(supplied: &Graph, slots: &[Position]) -> Value {
 }
 
 /// Whether serde enforces all that `node` asks: true of bare scalars, and of a list of them.
-fn is_plain(graph: &Graph, node: &Node, may_be_list: bool) -> bool {
-    let plain = |form: &Form| match &form.rule {
-        _ if !form.choices.is_empty() => false,
-        Rule::None => true,
-        Rule::Number(numbers) => numbers.plain && !numbers.has_fragile_digits(),
-        Rule::Text(text) => !text.is_constrained(),
-        Rule::List(list) => {
-            let free = list.prefix.is_empty() && !list.unique && !list.length.is_limited();
-            may_be_list && free && is_plain(graph, &graph[list.items], false)
+fn is_plain(graph: &Graph, node: &Node) -> bool {
+    node.forms.iter().all(|form| match &form.rule {
+        Rule::List(list) if form.choices.is_empty() => {
+            let is_free = list.prefix.is_empty() && !list.unique && !list.length.is_limited();
+            is_free && graph[list.items].forms.iter().all(Form::is_enforced_by_serde)
         }
-        Rule::Object(_) => false,
-    };
-    node.forms.iter().all(plain)
+        _ => form.is_enforced_by_serde(),
+    })
 }
 
 fn fields(graph: &Graph, published: &Value) -> Vec<Field> {

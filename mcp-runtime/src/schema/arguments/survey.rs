@@ -1,8 +1,10 @@
 //! Learns at start-up what a type's schema does not say: its aliases, and where it may drop keys.
 
-use super::probe::{Answer, Ask, Probe, Question, identity};
+use std::collections::HashMap;
+
+use super::probe::{Answer, Ask, NO_FIELD, Probe, Question, identity};
 use super::trial::{Trial, may_drop_keys};
-use crate::schema::graph::{ANY, Form, Graph, Id, Kind, Object, Rule};
+use crate::schema::graph::{ANY, Form, Graph, Id, Kind, Node, Object, Property, Rule};
 
 /// Adds to the graph what the type at `start` tells of itself and of the types inside it.
 /// `known` holds the keys of a flattened parameter, unless it also takes all others.
@@ -48,6 +50,9 @@ pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[Str
             let (path, only) = (path.clone(), only.map(<[_]>::to_vec));
             graph.nodes[id].trials.push(Trial { ask, node: id, path, only, tag });
         }
+        if flattens && !is_map && only.is_none() && graph[id].objects().any(Object::is_open) {
+            graph.nodes[id].fields = Some(Box::new(Fields::new(ask, &path, &graph[id])));
+        }
         let below = |key: &str| path.iter().cloned().chain([key.into()]).collect();
         for form in graph[id].forms.iter().filter(|_| flattens || !is_copied) {
             match &form.rule {
@@ -65,6 +70,29 @@ pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[Str
                 _ => {}
             }
         }
+    }
+}
+
+/// The fields of a struct that flattens a map. serde does not list their aliases, so it is asked
+/// about each key that would otherwise pass for one of the map's.
+pub(crate) struct Fields {
+    ask: Ask,
+    path: Vec<String>,
+    names: HashMap<u64, String>,
+}
+
+impl Fields {
+    fn new(ask: Ask, path: &[String], node: &Node) -> Self {
+        let named = |it: &Property| Some((identity(ask, path, &it.name)?, it.name.clone()));
+        let mut names: HashMap<_, _> = node.properties().filter_map(named).collect();
+        // The keys of whatever is flattened share the identity of a key that is no field.
+        names.retain(|own, _| Some(*own) != identity(ask, path, NO_FIELD));
+        Self { ask, path: path.into(), names }
+    }
+
+    /// The name of the field that serde would give `key` to.
+    pub(super) fn taking(&self, key: &str) -> Option<&str> {
+        self.names.get(&identity(self.ask, &self.path, key)?).map(String::as_str)
     }
 }
 

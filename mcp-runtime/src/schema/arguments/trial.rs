@@ -7,10 +7,10 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use super::probe::{Ask, Probe, Question, identity};
+use super::probe::{Ask, NO_FIELD, Probe, Question, identity};
 use super::problems::Path;
 use super::walk::{Fit, Step, Walk};
-use crate::base::json::{Cursor, members};
+use crate::base::json::{Cursor, join, members};
 use crate::schema::graph::{ANY, Graph, Id, Kind, Object, Property, Rest, Rule};
 
 const DROPPED: &str = "would be ignored, as it belongs to a group of keys in which one is missing \
@@ -65,7 +65,7 @@ impl Trial {
     /// are counted only in a copy, and any other value has a trial of its own.
     fn copies(&self, key: &str) -> bool {
         let identity = |name| identity(self.ask, &self.path, name);
-        self.tag.is_some() || identity(key) == identity("\0")
+        self.tag.is_some() || identity(key) == identity(NO_FIELD)
     }
 
     /// How many errors serde discards as it reads `json`, unless it fails.
@@ -131,20 +131,17 @@ impl Search<'_, '_> {
         let Some(form) = graph[id].objects().find(fits) else { return Ok(()) };
         let is_new = self.tried.insert((id, sent.iter().map(|it| it.0.to_string()).collect()));
         let is_whole = json.len() == self.whole.len();
-        let written = |(key, json): &(std::borrow::Cow<'_, str>, &str)| {
-            format!("{}:{json}", serde_json::Value::from(&**key))
-        };
         for member @ (key, value) in sent.iter().filter(|it| !is_whole || self.trial.is_own(&it.0))
         {
             let at = Path::Key(at, key);
             let is_needed = |object: &Object| object.property(key).is_some_and(|it| it.required);
             if is_new && form.property(key).is_some() && !graph[id].objects().all(is_needed) {
-                // A struct that is read fails when its key comes twice, and an enum when its key is
-                // gone. Only a struct that fails already is none the worse for either.
-                let twice = sent.iter().chain([member]).map(written).collect();
-                let gone = sent.iter().filter(|other| other.0 != *key).map(written).collect();
-                if self.replaced(json, twice)? == Some(self.discarded)
-                    && self.replaced(json, gone)?.is_some_and(|count| count <= self.discarded)
+                // If serde uses this key, repeating it (in a struct) or removing it (in an enum) makes
+                // a new error. If neither does, the key's group has failed already and is dropped.
+                let twice = join(sent.iter().chain([member]).cloned());
+                let gone = join(sent.iter().filter(|other| other.0 != *key).cloned());
+                if self.replaced(json, &twice)? == Some(self.discarded)
+                    && self.replaced(json, &gone)?.is_some_and(|count| count <= self.discarded)
                 {
                     self.walk.flaw(Fit::Loose, &at, || DROPPED.into())?;
                     continue;
@@ -157,10 +154,10 @@ impl Search<'_, '_> {
         Ok(())
     }
 
-    /// The errors that are discarded when the object `json` has these members instead.
-    fn replaced(&mut self, json: &str, members: Vec<String>) -> Step<Option<usize>> {
+    /// The errors that are discarded when `other` stands in place of the object `json`.
+    fn replaced(&mut self, json: &str, other: &str) -> Step<Option<usize>> {
         let start = json.as_ptr().addr() - self.whole.as_ptr().addr();
         let (before, after) = (&self.whole[..start], &self.whole[start + json.len()..]);
-        self.trial.discarded(self.walk, &format!("{before}{{{}}}{after}", members.join(",")))
+        self.trial.discarded(self.walk, &[before, other, after].concat())
     }
 }

@@ -242,9 +242,7 @@ impl<'g> Walk<'g> {
         let graph = self.graph;
         let earlier =
             node.forms.iter().take_while(|form| form.kind != Kind::List).filter(|form| form.named);
-        for object in
-            earlier.filter_map(Form::object).filter(|object| object.others().next().is_none())
-        {
+        for object in earlier.filter_map(Form::object).filter(|object| !object.is_open()) {
             let fit = self.probe(|walk| {
                 let mut fields = object.properties.iter();
                 { cursor }.array(|cursor| {

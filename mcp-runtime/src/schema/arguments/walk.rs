@@ -134,18 +134,25 @@ impl<'g> Walk<'g> {
     ) -> Step {
         let graph = self.graph;
         let mut item = Cursor::new(json, 0);
+        let kind = Kind::of(item.peek());
         // A value of a type that the node takes has broken a limit, which brackets must not hide.
         let is_item = self.subject != Checked::Result
-            && !node.admits(Kind::of(item.peek()))
+            && !node.admits(kind)
             && placeholder(&mut item).is_none()
             && !item.string().is_ok_and(|text| text.trim_start().starts_with('['));
         // A list of lists could be wrapped without end.
         let is_flat = |list: &List| graph[list.items].any || !graph[list.items].admits(Kind::List);
+        let is_sole_list = node.forms.iter().filter(|form| form.kind == Kind::List).count() == 1;
         for form in node.forms.iter().filter(|_| is_item) {
-            if matches!(&form.rule, Rule::List(list) if list.prefix.is_empty() && is_flat(list)) {
+            if let Rule::List(list) = &form.rule
+                && list.prefix.is_empty()
+                && is_flat(list)
+            {
                 let (written, problems) = (self.out.len(), self.problems.count());
                 self.container(node, form, &mut Cursor::new(&format!("[{json}]"), levels), at)?;
-                if self.problems.count() == problems {
+                // A value of the items' type was meant as one, so its own problems are what to tell.
+                let is_meant = is_sole_list && graph[list.items].admits(kind);
+                if is_meant || self.problems.count() == problems {
                     return Ok(());
                 }
                 self.out.truncate(written);
