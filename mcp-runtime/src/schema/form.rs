@@ -4,7 +4,7 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
-use super::portable::{explain, limit, scalar};
+use super::portable::{explain, limit, require, scalar};
 use super::{Describe, defaults, document, order};
 use crate::base::json::object;
 
@@ -13,9 +13,8 @@ pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut schema = document(vec![order::describe(describe, &mut generator)], &generator);
     defaults::vet(&mut schema, std::iter::once(describe));
     let graph = Graph::new(&schema, Origin::Derived);
-    let object = only_form(&graph[graph.root])
-        .and_then(Form::object)
-        .filter(|object| object.others().next().is_none());
+    let object =
+        only_form(&graph[graph.root]).and_then(Form::object).filter(|object| !object.is_open());
     let object = object.ok_or("a form is a struct with named fields; put the value in one")?;
     let mut form = object! {"type": "object", "properties": object! {}};
     for property in &object.properties {
@@ -25,10 +24,7 @@ pub(super) fn describe(describe: Describe) -> Result<Value, String> {
         })?;
         order::append(&mut form, &property.name, field);
     }
-    if object.required > 0 {
-        let required = object.properties.iter().filter(|property| property.required);
-        form["required"] = required.map(|property| property.name.as_str()).collect();
-    }
+    require(&mut form, object);
     Ok(form)
 }
 

@@ -75,3 +75,19 @@ pub(crate) fn document(schemas: Vec<Value>, generator: &SchemaGenerator) -> Valu
     document.insert("allOf".into(), schemas.into());
     document.into()
 }
+
+/// The key under `$defs` that a `$ref`, or its last segment, stands for.
+fn definition_name(reference: &str) -> String {
+    let segment = reference.rsplit('/').next().unwrap_or(reference);
+    let name = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+    name.replace("~1", "/").replace("~0", "~")
+}
+
+/// Visits each member or item of `schema`, with the value that `twin` has in the same place.
+fn each_pair(schema: &mut Value, twin: &Value, visit: &mut dyn FnMut(&mut Value, &Value)) {
+    match schema {
+        Value::Object(own) => own.iter_mut().for_each(|(key, own)| visit(own, &twin[key])),
+        Value::Array(own) => own.iter_mut().enumerate().for_each(|(n, own)| visit(own, &twin[n])),
+        _ => {}
+    }
+}

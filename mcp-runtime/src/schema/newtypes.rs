@@ -6,8 +6,8 @@
 use schemars::SchemaGenerator;
 use serde_json::Value;
 
-use super::Describe;
 use super::graph::Keywords;
+use super::{Describe, definition_name, each_pair};
 
 const LIMITS: [&str; 7] =
     ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern"];
@@ -29,10 +29,9 @@ pub(super) fn restore_limits(
 
 fn restore(schema: &mut Value, inlined: &Value, definitions: &mut Keywords) {
     let Some(target) = content(schema)["$ref"].as_str() else {
-        return restore_inside(schema, inlined, definitions);
+        return each_pair(schema, inlined, &mut |own, twin| restore(own, twin, definitions));
     };
-    let name = percent_encoding::percent_decode_str(target.trim_start_matches("#/$defs/"));
-    let name = name.decode_utf8_lossy().replace("~1", "/").replace("~0", "~");
+    let name = definition_name(target);
     // A definition is null while it is being visited, which ends the recursion of a recursive type.
     let Some(mut definition) = definitions.get_mut(&name).map(Value::take) else { return };
     let inlined = content(inlined);
@@ -41,20 +40,8 @@ fn restore(schema: &mut Value, inlined: &Value, definitions: &mut Keywords) {
             schema[keyword] = limit.clone();
         }
     }
-    restore_inside(&mut definition, inlined, definitions);
+    each_pair(&mut definition, inlined, &mut |own, twin| restore(own, twin, definitions));
     definitions[&name] = definition;
-}
-
-fn restore_inside(schema: &mut Value, inlined: &Value, definitions: &mut Keywords) {
-    match schema {
-        Value::Object(own) => {
-            own.iter_mut().for_each(|(key, own)| restore(own, &inlined[key], definitions))
-        }
-        Value::Array(own) => {
-            own.iter_mut().enumerate().for_each(|(n, own)| restore(own, &inlined[n], definitions))
-        }
-        _ => {}
-    }
 }
 
 /// The schema inside an `Option`, or else the schema itself.

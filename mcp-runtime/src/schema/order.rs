@@ -35,7 +35,8 @@ pub fn place(field: &mut Schema) {
     }
 }
 
-/// A type's schema. It and the definitions that it adds to `generator` say their order.
+/// A type's schema. It, and each definition that it adds to `generator`, lists its fields' order
+/// and has all of their limits.
 pub(crate) fn describe(describe: Describe, generator: &mut SchemaGenerator) -> Value {
     let outer = NEXT_PLACE.replace(Some(0));
     let mut schema = describe(generator).to_value();
@@ -47,7 +48,7 @@ pub(crate) fn describe(describe: Describe, generator: &mut SchemaGenerator) -> V
         is_sure &= settle(definition);
     }
     if !is_sure && generator.contract().is_deserialize() {
-        // What a type writes has its optional fields too in `required`, which is in order.
+        // A type's schema for serializing lists even its optional fields in `required`, in order.
         let mut writing = SchemaSettings::draft2020_12().for_serialize().into_generator();
         follow(&mut schema, describe(&mut writing).as_value());
         for (name, written) in writing.definitions() {
@@ -89,20 +90,14 @@ fn settle(schema: &mut Value) -> bool {
     is_sure
 }
 
-/// Completes the orders in `schema` from the same type's schema for writing.
+/// Completes the orders in `schema` from `written`, the same type's schema for serializing.
 fn follow(schema: &mut Value, written: &Value) {
     if let Some(order) = schema.get(KEYWORD) {
         let mut names: Vec<_> = strings(Some(order)).collect();
         weave(&mut names, strings(written.get("required")));
         schema[KEYWORD] = names.into();
     }
-    match schema {
-        Value::Object(own) => own.iter_mut().for_each(|(key, own)| follow(own, &written[key])),
-        Value::Array(own) => {
-            own.iter_mut().enumerate().for_each(|(n, own)| follow(own, &written[n]))
-        }
-        _ => {}
-    }
+    super::each_pair(schema, written, &mut follow);
 }
 
 /// Adds to `names` each of `sequence` that it lacks, after the one that precedes it there.

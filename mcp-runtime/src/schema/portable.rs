@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::graph::{
     ALIASES, Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule,
 };
-use super::{order, pattern};
+use super::{definition_name, order, pattern};
 use crate::base::json::object;
 
 /// Inlining can grow exponentially. Past this many nodes, the deepest named types become stubs.
@@ -89,10 +89,7 @@ impl Writer<'_> {
             .definition
             .as_ref()
             .filter(|_| node.admits(Kind::Object) || node.admits(Kind::List))?;
-        let key = percent_encoding::percent_decode_str(name)
-            .decode_utf8_lossy()
-            .replace("~1", "/")
-            .replace("~0", "~");
+        let key = definition_name(name);
         if !self.definitions.as_ref()?.contains_key(&key) {
             self.definitions.as_mut()?.insert(key.clone(), Value::Null);
             let outer = std::mem::take(&mut self.open);
@@ -182,10 +179,7 @@ impl Writer<'_> {
         for property in &object.properties {
             order::append(&mut schema, &property.name, self.node(property.node));
         }
-        if object.required > 0 {
-            let required = object.properties.iter().filter(|property| property.required);
-            schema["required"] = required.map(|property| property.name.as_str()).collect();
-        }
+        require(&mut schema, object);
         self.others(&mut schema, object.others().collect());
         for (pattern, _) in &object.patterns {
             explain(&mut schema, &format!("Keys match {pattern}."));
@@ -216,7 +210,7 @@ impl Writer<'_> {
     }
 }
 
-/// The same for a type wherever it is used.
+/// An id that is the same for a type wherever that type is used.
 fn identity(graph: &Graph, id: Id) -> Id {
     graph[id].definition.as_ref().map_or(id, |(_, target)| *target)
 }
@@ -279,6 +273,14 @@ pub(crate) fn format_hint(format: &str) -> &str {
 
 pub(super) fn variant(choice: &Choice, doc: &str) -> String {
     format!("{}: {doc}", choice.value.as_str().unwrap_or(&choice.key))
+}
+
+/// Lists the required properties of `object`, if it has any.
+pub(super) fn require(schema: &mut Value, object: &Object) {
+    if object.required > 0 {
+        let required = object.properties.iter().filter(|property| property.required);
+        schema["required"] = required.map(|property| property.name.as_str()).collect();
+    }
 }
 
 pub(super) fn limit(schema: &mut Value, count: Count, keywords: [&str; 2]) {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::graph::{Graph, Id, Node, Object, Property};
 use super::order;
-use super::portable::{Writer, any_of, explain, variant};
+use super::portable::{Writer, any_of, explain, require, variant};
 use crate::base::json::object;
 
 impl Writer<'_> {
@@ -62,10 +62,7 @@ impl Writer<'_> {
             hints.iter().for_each(|hint| explain(&mut property, hint));
             order::append(&mut schema, name, property);
         }
-        if outline.required > 0 {
-            let required = outline.properties.iter().filter(|property| property.required);
-            schema["required"] = required.map(|property| property.name.as_str()).collect();
-        }
+        require(&mut schema, outline);
         self.others(&mut schema, root.objects().flat_map(Object::others).collect());
         if unexplained {
             let forms = root.forms.iter().filter_map(|form| {

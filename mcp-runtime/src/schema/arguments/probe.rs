@@ -48,13 +48,14 @@ pub(super) enum Question<'a> {
     Names,
     /// Which field or variant a name stands for.
     Identity(&'a str),
-    /// How many errors are discarded as an object of these members is read, if it is.
+    /// How many errors serde discards as it reads an object with these members. The cell stays
+    /// empty if the reading fails.
     Read(&'a [(&'a str, &'a str)], &'a Cell<Option<usize>>),
 }
 
 #[derive(Debug)]
 pub(super) enum Answer {
-    /// Of the fields or the variants, each beside its aliases.
+    /// The names of the fields or the variants, each beside its aliases.
     Names(Names),
     Identity(u64),
     /// serde copies the value first, as it does for a struct that flattens a field.
