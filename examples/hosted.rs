@@ -9,6 +9,8 @@
 //! |---|---|
 //! | `OAUTH_ISSUER` | The issuer of callers' tokens |
 //! | `PUBLIC_URL` | With an issuer, the endpoint's URL as clients know it |
+//! | `OAUTH_SCOPE` | A scope that every request needs, as many issuers refuse a sign-in that asks for none |
+//! | `OAUTH_CLIENT_ID`, `OAUTH_CLIENT_SECRET` | If the issuer's tokens are opaque, what this server asks about them with |
 //! | `MCP_TOKEN` | Without an issuer, the one token that every caller sends |
 //! | `CALLS_PER_MINUTE` | Each caller's allowance; 600 if it is not set |
 //! | `STOP_NOTICE_SECONDS` | How long `/health` fails before a stop, for a load balancer that probes it |
@@ -195,10 +197,17 @@ fn number(variable: &str, default: u32) -> Result<u32> {
 
 fn configure() -> Result<Server> {
     let auth = match (env::var("OAUTH_ISSUER"), env::var("PUBLIC_URL")) {
-        (Ok(issuer), Ok(url)) => Auth::jwt(issuer, url).implies("board:admin", ["board:write"]),
+        (Ok(issuer), Ok(url)) => match env::var("OAUTH_CLIENT_ID") {
+            Ok(id) => {
+                let secret = env::var("OAUTH_CLIENT_SECRET").unwrap_or_default();
+                Auth::introspection(issuer, url, id, secret)
+            }
+            Err(_) => Auth::jwt(issuer, url),
+        },
         (Ok(_), Err(_)) => return Err("set PUBLIC_URL to the URL that clients connect to".into()),
         (Err(_), _) => Auth::token_from_env("MCP_TOKEN"),
     };
+    let auth = auth.scopes(env::var("OAUTH_SCOPE")).implies("board:admin", ["board:write"]);
     let limit = RateLimit::new(number("CALLS_PER_MINUTE", 600)?, Duration::from_secs(60));
     let notice = Duration::from_secs(number("STOP_NOTICE_SECONDS", 0)?.into());
     let server = server![].with(Board::open()?).auth(auth).middleware(limit);

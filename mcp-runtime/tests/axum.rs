@@ -123,7 +123,7 @@ async fn a_mounted_service_authenticates_and_answers_for_its_metadata_and_health
     assert_eq!(send("POST", "/api/tools", "right").await.status(), 200);
     let refused = send("POST", "/api/tools", "wrong").await;
     let challenge = refused.headers()["www-authenticate"].to_str().unwrap();
-    let path = challenge.split_once("https://a.example").unwrap().1.trim_end_matches('"');
+    let path = challenge.split_once("https://a.example").unwrap().1.split('"').next().unwrap();
     let metadata = send("GET", path, "").await.into_body().collect().await.unwrap().to_bytes();
     assert!(str::from_utf8(&metadata).unwrap().contains("https://a.example/api/tools"));
     assert_eq!(send("GET", "/health", "").await.status(), 200);

@@ -98,6 +98,9 @@ async fn verify(token: String) -> Result<Caller, Rejection> {
         "fleeting" => Ok(ann.with_expiry(SystemTime::now() + Duration::from_secs(2))),
         "lapsed" => Ok(ann.with_expiry(SystemTime::UNIX_EPOCH)),
         "unlucky" => Err(Rejection::Unavailable("db.internal is down".into())),
+        "wordy" => {
+            Err(Rejection::Invalid(format!("Nö\r\n\", scope=\"all\" \\  {}", "x".repeat(9000))))
+        }
         "fatal" => panic!("the verifier has a bug"),
         _ => Err(Rejection::Invalid(format!("Nobody has {token}."))),
     }
@@ -109,7 +112,15 @@ fn a_verifier_decides_and_its_words_are_kept_safe() {
     served.whoami("lapsed").fails(401, "expired");
     let mut unknown = served.whoami("hunter2");
     unknown.fails(401, "Nobody has (token).");
-    assert_eq!(unknown.challenge(), r#"Bearer realm="MCP", error="invalid_token""#);
+    let challenge = |description: &str| {
+        format!(r#"Bearer realm="MCP", error="invalid_token", error_description="{description}""#)
+    };
+    assert_eq!(unknown.challenge(), challenge("Nobody has (token)."));
+    let padding = "x".repeat(300 - 22);
+    assert_eq!(
+        served.whoami("wordy").challenge(),
+        challenge(&format!("N?  ', scope?'all' ?  {padding}"))
+    );
     for token in ["unlucky", "fatal"] {
         let mut response = served.whoami(token);
         response.fails(503, "cannot check tokens");

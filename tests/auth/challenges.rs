@@ -1,7 +1,7 @@
 //! What a client without the right token is told, and what needs no token.
 
-use mcp_runtime::Http;
 use mcp_runtime::auth::Auth;
+use mcp_runtime::{Caller, Http};
 use serde_json::{Value, json};
 
 use crate::client::{Peer, message};
@@ -42,19 +42,58 @@ fn every_request_needs_a_token_in_its_header() {
 fn step_up_names_every_scope_that_is_needed() {
     let issuer = Issuer::start();
     let served = serve(issuer.auth().scopes(["office"]));
-    let challenge =
-        |scopes| format!(r#"Bearer error="insufficient_scope", scope="{scopes}", {METADATA}"#);
+    let challenge = |scopes, needed| {
+        let description = format!("This needs credentials with these scopes: {needed}.");
+        let asked = format!(r#"error="insufficient_scope", scope="{scopes}""#);
+        format!(r#"Bearer {asked}, {METADATA}, error_description="{description}""#)
+    };
     let mut outsider = served.whoami(&issuer.token(json!({})));
     outsider.fails(403, "office");
-    assert_eq!(outsider.challenge(), challenge("office"));
+    assert_eq!(outsider.challenge(), challenge("office", "office"));
     for era in ERAS {
         let peer = served.signed_in(era, &issuer.token(json!({"scope": "office books:read"})));
         let mut response = peer.call("pay", json!({})).send();
         assert_eq!((response.status, &response.reply()["id"]), (403, &json!(1)));
-        assert_eq!(response.challenge(), challenge("office books:read books:write"));
+        assert_eq!(
+            response.challenge(),
+            challenge("office books:read books:write", "books:read, books:write")
+        );
         let more = issuer.token(json!({"scope": "office books:read books:write"}));
         assert_eq!(peer.bearing(&more).call("pay", json!({})).send().text(), "Paid.");
     }
+}
+
+#[test]
+fn step_up_keeps_the_scopes_that_a_client_can_ask_for_again() {
+    let issuer = Issuer::start();
+    let served = serve(issuer.auth().scopes_from("roles").implies("mail", ["mail:read"]));
+    let asked = |changes| {
+        let response =
+            served.signed_in(MODERN, &issuer.token(changes)).call("pay", json!({})).send();
+        response.challenge().split('"').nth(3).unwrap().to_owned()
+    };
+    let granted = json!({"scope": "mail offline_access a\"b é books:read", "roles": ["Staff"]});
+    assert_eq!(asked(granted), "books:read books:write mail");
+    let many = asked(json!({"scp": Vec::from_iter((0..2000).map(|it| format!("s{it}")))}));
+    assert!(many.starts_with("books:read books:write s0 s1 ") && many.len() < 2100, "{many}");
+
+    let served = serve(Auth::new(async |_: String| Ok(Caller::new("ann").with_scopes(["mail"]))));
+    let response = served.signed_in(MODERN, "key").call("pay", json!({})).send();
+    assert!(response.challenge().contains(r#"scope="books:read books:write mail""#));
+}
+
+#[test]
+fn an_optional_scope_is_asked_for_and_not_required() {
+    let issuer = Issuer::start();
+    let served = serve(issuer.auth().scopes(["office"]).optional_scopes(["email"]));
+    let peer = served.signed_in(MODERN, &issuer.token(json!({"scope": "office"})));
+    peer.list().send().result();
+    for request in [peer.list().without("Authorization"), peer.bearing("opaque").list()] {
+        assert!(request.send().challenge().contains(r#"scope="office email""#));
+    }
+    let mut metadata = peer.bare("GET");
+    metadata.line = format!("GET {WELL_KNOWN}");
+    assert_eq!(metadata.send().reply()["scopes_supported"], json!(["office", "email"]));
 }
 
 #[test]
@@ -124,7 +163,7 @@ fn a_resource_with_no_path_has_its_metadata_at_the_root() {
     let issuer = Issuer::start();
     for resource in ["https://a.example:8443", "https://a.example:8443/"] {
         let response = serve(Auth::jwt(&issuer.url, resource)).whoami("opaque");
-        assert!(response.challenge().ends_with(&format!("\"https://a.example:8443{WELL_KNOWN}\"")));
+        assert!(response.challenge().contains(&format!("\"https://a.example:8443{WELL_KNOWN}\"")));
     }
 }
 

@@ -155,7 +155,7 @@ impl Issuer {
 }
 
 /// A null removes its member.
-fn merge(mut object: Value, changes: &Value) -> Value {
+pub fn merge(mut object: Value, changes: &Value) -> Value {
     let members = object.as_object_mut().unwrap();
     members.extend(changes.as_object().unwrap().clone());
     members.retain(|_, value| !value.is_null());

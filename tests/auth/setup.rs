@@ -17,9 +17,10 @@ fn refusal(server: Server) -> String {
     runtime().block_on(server.serve_http_until(0, async {})).expect_err("it started").to_string()
 }
 
-fn hosted() -> Command {
+pub fn hosted() -> Command {
     let mut command = example("hosted");
     command.env_remove("OAUTH_ISSUER").env_remove("MCP_TOKEN");
+    command.env_remove("OAUTH_CLIENT_ID").env_remove("OAUTH_SCOPE");
     command
 }
 
@@ -41,6 +42,8 @@ fn items_for_some_callers_need_authentication() {
 #[test]
 fn a_mistake_in_the_settings_is_named() {
     let issuer = Issuer::start();
+    let family = || Auth::jwt(format!("{}/organizations/v2.0", issuer.url), RESOURCE);
+    let opaque = |secret| Auth::introspection(&issuer.url, RESOURCE, "id", secret);
     // None of these gets as far as reading keys.
     for (auth, words) in [
         (Auth::jwt("127.0.0.1:1", RESOURCE), "the issuer of `Auth`"),
@@ -55,6 +58,21 @@ fn a_mistake_in_the_settings_is_named() {
         (issuer.auth().issuer("http://127.0.0.1:1", RESOURCE), "cannot add an issuer"),
         (issuer.auth().scopes(["two words"]), "is not a scope"),
         (Auth::token_from_env("PATH").audience("a"), "only for `Auth::jwt`"),
+        (opaque("secret").tenants(["a"]), "only for `Auth::jwt`"),
+        (opaque(" \n"), "secret of `Auth::introspection` is empty"),
+        (issuer.auth().introspection_cache(Default::default()), "only for `Auth::introspection`"),
+        (issuer.auth().audience(""), "audience of `Auth` is empty"),
+        (issuer.auth().audience_in("iss", &issuer.url), "every other server"),
+        (issuer.auth().optional_scopes(["a\"b"]), "is not a scope"),
+        (issuer.auth().scope_prefix("api: "), "is not a scope"),
+        (issuer.auth().tenants(["a"]), "needs an issuer with a path"),
+        (family().tenants([""; 0]), "`Auth::tenants` is empty"),
+        (family().tenants(["*"]), "give a tenant's id"),
+        (Auth::jwt(format!("{}/{{tenantid}}", issuer.url), RESOURCE), "all tenants share"),
+        (issuer.auth().or(issuer.auth()), "twice"),
+        (issuer.auth().or(Auth::jwt("http://127.0.0.1:1", "https://b.example")), "one URL"),
+        (opaque("a").or(opaque("b")), "more than one method"),
+        (issuer.auth().or(Auth::token_from_env("PATH")), "one caller"),
     ] {
         let message = refusal(Server::new("s", "1").auth(auth));
         assert!(message.contains(words), "{message}");

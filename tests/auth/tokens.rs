@@ -75,6 +75,8 @@ fn a_bad_token_is_refused_with_its_fault() {
         (issuer.token(json!({"sub": null, "client_id": "app"})), "`sub`"),
         (issuer.token(json!({"sub": ""})), "`sub`"),
         (issuer.token(json!({"cnf": {"jkt": "print"}})), "DPoP"),
+        (issuer.token(json!({"cnf": {"x5t#S256": "print"}})), "bound to a certificate"),
+        (issuer.token(json!({"cnf": {"kid": "theirs"}})), "bound to a key"),
         (unsigned("none"), "not a signed JWT"),
         (unsigned("None"), "not a signed JWT"),
         (unsigned("ES256"), "signature"),
@@ -94,6 +96,34 @@ fn a_bad_token_is_refused_with_its_fault() {
         assert!(!response.body.contains(&token));
     }
     assert_eq!((issuer.readings(), stranger.mock.requests().len()), (1, 0));
+}
+
+#[test]
+fn only_a_type_that_is_known_to_be_another_is_refused() {
+    let issuer = Issuer::start();
+    let served = serve(issuer.auth());
+    let typed = |typ| {
+        let header = json!({"alg": "ES256", "kid": "first", "typ": typ});
+        served.whoami(&issuer.key.sign_as(&header, &issuer.claims(json!({}))))
+    };
+    for typ in ["JWT", "at+jwt", "application/AT+JWT", "JOSE", "vendor-at+jwt"] {
+        typed(typ).result();
+    }
+    for typ in ["id_token+jwt", "logout+JWT", "application/secevent+jwt", "oauth-id-jag+jwt"] {
+        typed(typ).fails(401, "not a bearer access token");
+    }
+}
+
+#[test]
+fn rights_come_only_from_the_named_claims_and_are_not_split() {
+    let issuer = Issuer::start();
+    let auth = issuer.auth().scopes_from("https://example.com/roles").scopes_from("/a~1b/roles");
+    let token = issuer.token(json!({
+        "https://example.com/roles": ["former admin", 7],
+        "a/b": {"roles": "lone role"},
+        "roles": ["unasked"],
+    }));
+    assert_eq!(serve(auth).whoami(&token).text(), r#"ann ["former admin", "lone role"]"#);
 }
 
 #[test]

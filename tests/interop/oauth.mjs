@@ -1,24 +1,25 @@
-// The official TypeScript clients sign in to the `hosted` example, through an issuer on loopback.
+// The official TypeScript clients sign in to the `hosted` example, through `oidc-provider` on loopback.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { createHash, randomUUID } from "node:crypto";
+import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import os from "node:os";
-import { text as readText } from "node:stream/consumers";
 import { test } from "node:test";
+import { promisify } from "node:util";
 
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as Http1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { SignJWT, UnsecuredJWT, exportJWK, exportSPKI, generateKeyPair } from "jose";
+import Provider from "oidc-provider";
 
 import { ERAS, client, example, serveHttp, text } from "./support.mjs";
 
-const keys = await generateKeyPair("RS256");
+const keys = await generateKeyPair("RS256", { extractable: true });
+const BOARD = { client_id: "board", client_secret: "a secret: 100% +unguessable" };
 const now = () => Math.floor(Date.now() / 1000);
 const sign = (claims, alg = "RS256", key = keys.privateKey) =>
   new SignJWT(claims).setProtectedHeader({ alg, kid: "one", typ: "at+jwt" }).sign(key);
@@ -31,46 +32,54 @@ async function listen(t, handler, tls) {
   return `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}`;
 }
 
-/** An authorization server at which `ann` is signed in, and grants whatever is asked. */
-async function startIssuer(t, tls) {
-  const grants = new Map();
-  const routes = {
-    "/.well-known/oauth-authorization-server": () => ({
-      issuer,
-      jwks_uri: `${issuer}/keys`,
-      registration_endpoint: `${issuer}/register`,
-      authorization_endpoint: `${issuer}/authorize`,
-      token_endpoint: `${issuer}/token`,
-      response_types_supported: ["code"],
-      code_challenge_methods_supported: ["S256"],
-    }),
-    "/keys": async () => ({ keys: [{ ...(await exportJWK(keys.publicKey)), kid: "one", use: "sig" }] }),
-    "/register": (body) => ({ ...JSON.parse(body), client_id: randomUUID() }),
-    "/authorize": (_, query) => {
-      const code = randomUUID();
-      grants.set(code, Object.fromEntries(query));
-      return { code };
+/** An authorization server whose access tokens are in `format`. Its own pages sign anybody in. */
+async function startIssuer(t, { format = "jwt", tls } = {}) {
+  const issuer = await listen(t, (request, response) => answer(request, response), tls);
+  // It warns that its in-memory store and sign-in pages are not for production.
+  t.mock.method(console, "warn", () => {});
+  const provider = new Provider(issuer, {
+    jwks: { keys: [{ ...(await exportJWK(keys.privateKey)), kid: "one", use: "sig" }] },
+    clients: [{ ...BOARD, redirect_uris: [], response_types: [], grant_types: [] }],
+    // A client registers with its first scope, and could then ask for no other that is listed here.
+    scopes: ["board:read"],
+    features: {
+      registration: { enabled: true },
+      introspection: { enabled: true, allowedPolicy: (_, asker) => asker.clientId === BOARD.client_id },
+      resourceIndicators: {
+        // The audience is whatever the client learned from the server's metadata.
+        getResourceServerInfo: (_, audience) => ({ audience, scope: "board:read board:write", accessTokenFormat: format }),
+      },
     },
-    "/token": async (body) => {
-      const form = new URLSearchParams(body);
-      const { code_challenge, resource, scope } = grants.get(form.get("code"));
-      assert.equal(createHash("sha256").update(form.get("code_verifier")).digest("base64url"), code_challenge);
-      // The audience is whatever the client learned from the server's metadata.
-      const access_token = await sign({ iss: issuer, aud: resource, sub: "ann", scope, exp: now() + 600 });
-      return { access_token, token_type: "Bearer", scope };
-    },
-  };
-  const issuer = await listen(t, async (request, response) => {
-    const { pathname, searchParams } = new URL(request.url, issuer);
-    const answer = await routes[pathname]?.(await readText(request), searchParams);
-    response.writeHead(answer ? 200 : 404, { "Content-Type": "application/json" }).end(JSON.stringify(answer ?? {}));
-  }, tls);
+    issueRefreshToken: (_, asker) => asker.grantTypeAllowed("refresh_token"),
+  });
+  const answer = provider.callback();
   return issuer;
 }
 
+/** Signs in as `ann` and consents, as a browser would. Gives the query that the host is called back with. */
+async function browse(page, redirectUrl) {
+  const cookies = new Map();
+  let [url, body] = [new URL(page), undefined];
+  for (let step = 0; step < 20 && !url.href.startsWith(redirectUrl); step++) {
+    assert.equal(url.origin, page.origin);
+    const headers = { Cookie: [...cookies.values()].join("; ") };
+    const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, redirect: "manual" });
+    for (const cookie of response.headers.getSetCookie()) {
+      cookies.set(cookie.split("=")[0], cookie.split(";")[0]);
+    }
+    const [html, location] = [await response.text(), response.headers.get("Location")];
+    const prompt = html.match(/name="prompt" value="(\w+)"/)?.[1];
+    assert.ok(location ?? prompt, html);
+    url = new URL(location ?? url, url);
+    body = location ? undefined : new URLSearchParams({ prompt, login: "ann", password: "any" });
+  }
+  assert.ok(url.searchParams.has("code"), url.href);
+  return url.searchParams;
+}
+
 /** The example behind a proxy, so that its public URL is known before it starts. */
-async function deploy(t) {
-  const issuer = await startIssuer(t);
+async function deploy(t, format = "jwt") {
+  const issuer = await startIssuer(t, { format });
   const proxy = await listen(t, (request, response) => {
     const { method, headers, url: path } = request;
     const onward = http.request(backend, { method, headers, path }, (reply) =>
@@ -80,18 +89,20 @@ async function deploy(t) {
     response.on("close", () => onward.destroy());
   });
   const url = `${proxy}/mcp`;
-  const backend = await serveHttp(t, example("hosted"), [], { OAUTH_ISSUER: issuer, PUBLIC_URL: url });
-  return { issuer, url };
+  const credentials = { OAUTH_CLIENT_ID: BOARD.client_id, OAUTH_CLIENT_SECRET: BOARD.client_secret };
+  const env = { OAUTH_ISSUER: issuer, OAUTH_SCOPE: "board:read", PUBLIC_URL: url, ...(format === "opaque" && credentials) };
+  const backend = await serveHttp(t, example("hosted"), [], env);
+  return { issuer, url, env };
 }
 
 /** What a host keeps for OAuth. `visits` are the pages that it has sent its user to. */
-function host() {
+function host(grant_types = ["authorization_code"]) {
   const kept = {};
   const redirectUrl = "http://127.0.0.1/callback";
   return {
     visits: [],
     redirectUrl,
-    clientMetadata: { client_name: "interop", redirect_uris: [redirectUrl], token_endpoint_auth_method: "none" },
+    clientMetadata: { client_name: "interop", redirect_uris: [redirectUrl], grant_types, token_endpoint_auth_method: "none" },
     clientInformation: () => kept.client,
     saveClientInformation: (value) => void (kept.client = value),
     tokens: () => kept.tokens,
@@ -111,35 +122,58 @@ const clients = [
   ["the 1.x client", () => new Client1({ name: "interop", version: "1.0.0" }), Http1],
 ];
 
-for (const [name, newClient, Transport] of clients) {
-  test(`${name} discovers the issuer, signs in and steps up for a scoped tool`, async (t) => {
-    const { url } = await deploy(t);
-    const authProvider = host();
-    const open = () => new Transport(new URL(url), { authProvider });
-    const consent = async (transport) =>
-      transport.finishAuth((await (await fetch(authProvider.visits.at(-1))).json()).code);
+for (const format of ["jwt", "opaque"]) {
+  for (const [name, newClient, Transport] of clients) {
+    test(`${name} discovers the issuer, signs in and steps up for a scoped tool, with ${format} tokens`, async (t) => {
+      const { url } = await deploy(t, format);
+      const authProvider = host();
+      const open = () => new Transport(new URL(url), { authProvider });
+      const consent = async (transport) => {
+        const query = await browse(authProvider.visits.at(-1), authProvider.redirectUrl);
+        await transport.finishAuth(query.get("code"), query.get("iss"));
+      };
 
-    const first = open();
-    await assert.rejects(newClient().connect(first), /Unauthorized/);
-    await consent(first);
+      const first = open();
+      await assert.rejects(newClient().connect(first), /Unauthorized/);
+      await consent(first);
+      assert.equal(authProvider.tokens().access_token.split(".").length, format === "jwt" ? 3 : 1);
 
-    const [board, transport] = [newClient(), open()];
-    t.after(() => board.close());
-    await board.connect(transport);
-    const names = (await board.listTools()).tools.map((tool) => tool.name);
-    assert.ok(names.includes("post") && !names.includes("clear"), `${names}`);
+      const [board, transport] = [newClient(), open()];
+      t.after(() => board.close());
+      await board.connect(transport);
+      const names = (await board.listTools()).tools.map((tool) => tool.name);
+      assert.ok(names.includes("post") && !names.includes("clear"), `${names}`);
 
-    const post = () => board.callTool({ name: "post", arguments: { text: "Lunch is at noon." } });
-    await assert.rejects(post(), /Unauthorized/);
-    await consent(transport);
-    assert.equal(text(await post()), "Posted as ann.");
-    assert.match(text(await board.callTool({ name: "read", arguments: {} })), /Lunch is at noon/);
+      const post = () => board.callTool({ name: "post", arguments: { text: "Lunch is at noon." } });
+      await assert.rejects(post(), /Unauthorized/);
+      await consent(transport);
+      assert.equal(text(await post()), "Posted as ann.");
+      assert.match(text(await board.callTool({ name: "read", arguments: {} })), /Lunch is at noon/);
 
-    const asked = authProvider.visits.map(({ searchParams }) => [searchParams.get("resource"), searchParams.get("scope")]);
-    assert.deepEqual(asked, [
-      [url, null],
-      [url, "board:write"],
-    ]);
+      const asked = authProvider.visits.map(({ searchParams }) => [searchParams.get("resource"), searchParams.get("scope")]);
+      assert.deepEqual(asked, [
+        [url, "board:read"],
+        [url, "board:read board:write"],
+      ]);
+    });
+  }
+
+  test(`a real ${format} token passes check-auth and is good at its own server only, unlike its refresh token`, async (t) => {
+    const { url, env } = await deploy(t, format);
+    const authProvider = host(["authorization_code", "refresh_token"]);
+    const transport = new StreamableHTTPClientTransport(new URL(url), { authProvider });
+    await assert.rejects(client(ERAS[0]).connect(transport), /Unauthorized/);
+    await transport.finishAuth(await browse(authProvider.visits[0], authProvider.redirectUrl));
+    const { access_token, refresh_token } = authProvider.tokens();
+    assert.ok(refresh_token);
+    assert.equal(await ping(url, access_token), 200);
+    assert.equal(await ping(url, refresh_token), 401);
+    const neighbour = await serveHttp(t, example("hosted"), [], { ...env, PUBLIC_URL: `${url}/other` });
+    assert.equal(await ping(neighbour, access_token), 401);
+
+    const checking = promisify(execFile)(example("hosted"), ["check-auth"], { env: { ...process.env, ...env } });
+    checking.child.stdin.end(access_token);
+    assert.match((await checking).stdout, /It is accepted.\s+0 errors, 0 warnings/);
   });
 }
 
@@ -158,7 +192,7 @@ for (const maxVersion of ["TLSv1.2", "TLSv1.3"]) {
       -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE`;
     execFileSync("openssl", request.split(/\s+/), { cwd, stdio: "ignore" });
     const [key, cert] = ["key", "cert"].map((name) => fs.readFileSync(`${cwd}/${name}`));
-    const env = { OAUTH_ISSUER: await startIssuer(t, { key, cert, maxVersion }), PUBLIC_URL: "http://127.0.0.1/mcp" };
+    const env = { OAUTH_ISSUER: await startIssuer(t, { tls: { key, cert, maxVersion } }), PUBLIC_URL: "http://127.0.0.1/mcp" };
     const token = sign({ iss: env.OAUTH_ISSUER, aud: env.PUBLIC_URL, sub: "ann", exp: now() + 600 });
     assert.equal(await ping(await serveHttp(t, example("hosted"), [], { ...env, SSL_CERT_FILE: `${cwd}/cert` }), token), 200);
     assert.equal(await ping(await serveHttp(t, example("hosted"), [], env), token), 503);
@@ -167,7 +201,7 @@ for (const maxVersion of ["TLSv1.2", "TLSv1.3"]) {
 
 test("tokens from another library are accepted only when all is right", async (t) => {
   const { issuer, url } = await deploy(t);
-  const claims = { iss: issuer, aud: url, sub: "ann", exp: now() + 600 };
+  const claims = { iss: issuer, aud: url, sub: "ann", scope: "board:read", exp: now() + 600 };
   const status = (token) => ping(url, token);
   assert.equal(await status(sign(claims)), 200);
   const bad = {

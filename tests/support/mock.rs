@@ -1,6 +1,6 @@
-//! A web service on loopback that answers GET requests as a test tells it to.
+//! A web service on loopback that answers requests as a test tells it to.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -10,6 +10,7 @@ use std::time::Duration;
 pub struct MockRequest {
     /// The path and query, as they were sent.
     pub target: String,
+    pub body: String,
     headers: Vec<(String, String)>,
 }
 
@@ -74,10 +75,14 @@ impl Mock {
 }
 
 fn read_request(stream: &TcpStream) -> Option<MockRequest> {
-    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    let mut reader = BufReader::new(stream);
+    let mut lines = reader.by_ref().lines().map_while(Result::ok);
     let target = lines.next()?.split(' ').nth(1)?.to_owned();
     let headers = lines.map_while(|line| {
         line.split_once(':').map(|(key, value)| (key.into(), value.trim().into()))
     });
-    Some(MockRequest { target, headers: headers.collect() })
+    let mut request = MockRequest { target, body: String::new(), headers: headers.collect() };
+    let length = request.header("content-length").map_or(Ok(0), str::parse).ok()?;
+    reader.take(length).read_to_string(&mut request.body).ok()?;
+    Some(request)
 }

@@ -3,6 +3,8 @@
 #[cfg(feature = "bundle")]
 mod bundle;
 mod check;
+#[cfg(feature = "auth")]
+mod check_auth;
 mod http;
 mod install;
 mod invoke;
@@ -125,6 +127,10 @@ fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
         _ => {}
     }
     let server = configure(server, &given.parse())?;
+    #[cfg(feature = "auth")]
+    if name == "check-auth" {
+        return check_auth::run(server, terminal);
+    }
     let mut profile = Profile::default();
     if let Ok(Some(revision)) = arguments.try_get_one::<String>(REVISION) {
         profile.revision = Revision::try_from(revision.clone())?;
@@ -155,7 +161,10 @@ fn command(server: &Server, options: &Options) -> Outcome<Command> {
         .hide(true)
         .arg(Arg::new("<ANYTHING>").num_args(0..).allow_hyphen_values(true));
     let commands = [list::command()].into_iter().chain(invoke::commands());
-    let commands = commands.chain([check::command()]).chain(install::commands()).chain([bundle]);
+    let commands = commands.chain([check::command()]);
+    #[cfg(feature = "auth")]
+    let commands = commands.chain([check_auth::command()]);
+    let commands = commands.chain(install::commands()).chain([bundle]);
     let about = description.as_deref().unwrap_or("An MCP server.");
     // Set after the options are declared, since deriving `Args` copies their doc comment over it.
     let about = format!("{about}\n\nWith no command, it serves MCP on stdin and stdout.");

@@ -1,4 +1,4 @@
-//! From a token to its caller, by whichever method the author chose.
+//! From a token to its caller, by whichever methods the author chose.
 
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,113 +11,199 @@ use subtle::ConstantTimeEq;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
+use super::claims::{self, Rules};
+use super::denial::{Denial, Warnings};
+use super::introspection::{self, Introspection};
 use super::jwt::{self, Jwt};
-use super::{Auth, Method, OAuth, Rejection, Verify, invalid, issuer};
-use crate::base::sync::race;
-use crate::model::access::Access;
+use super::mistakes::mistakes;
+use super::signature::Token;
+use super::{Auth, Method, Refine, Rejection, Scopes, Verdict, Verify};
+use crate::base::secrets;
+use crate::base::sync::{BoxFuture, race};
+use crate::protocol::error::excerpt;
 use crate::{Caller, SetupError};
 
-const MOST_TOKEN_BYTES: usize = 32 << 10;
+pub(super) const MOST_TOKEN_BYTES: usize = 32 << 10;
 const PATIENCE: Duration = Duration::from_secs(30);
 const PANICKED: &str = "the verifier panicked";
 
 pub(crate) struct Authenticator {
-    check: Check,
-    implied: Vec<(String, String)>,
+    /// A JWT goes to the one of these that its `iss` names.
+    jwts: Vec<(Jwt, Vec<Refine>)>,
+    /// Any other token goes here.
+    pub(super) other: Option<(Check, Vec<Refine>)>,
+    pub(crate) scopes: Scopes,
+    /// The server's main runtime, as a connection's own is unfit for an author's code.
+    runtime: Handle,
+    warnings: Warnings,
 }
 
-enum Check {
-    Jwt(Box<Jwt>),
+pub(super) enum Check {
+    Introspection(Arc<Introspection>),
     Token(String, Arc<Caller>),
-    /// With the server's main runtime, as a connection's own is unfit for an author's code.
-    Custom(Verify, Handle),
+    Custom(Verify),
 }
 
 impl Authenticator {
     pub(crate) fn new(auth: &Auth) -> Result<Self, SetupError> {
         SetupError::unless_empty(&mistakes(auth))?;
-        let check = match &auth.method {
-            Method::Jwt(oauth) => Check::Jwt(Box::new(Jwt::new(oauth, &auth.jwt))),
-            Method::Token(variable) => {
-                Check::Token(read_token(variable)?, Arc::new(Caller::with_every_scope("token")))
-            }
-            Method::Custom(verify) => Check::Custom(verify.clone(), Handle::current()),
-        };
-        Ok(Self { check, implied: auth.implied.clone() })
+        let (mut jwts, mut other) = (Vec::new(), None);
+        let has_several_issuers = auth.issuers().len() > 1;
+        for source in &auth.sources {
+            let rules = |oauth| Rules::new(oauth, source, has_several_issuers);
+            let refiners = source.refiners.clone();
+            let check = match &source.method {
+                Method::Jwt(oauth) => {
+                    jwts.push((
+                        Jwt::new(source.issuer(oauth), &source.keys, rules(oauth)),
+                        refiners,
+                    ));
+                    continue;
+                }
+                Method::Introspection(oauth, credentials) => {
+                    secrets::remember(&credentials.secret);
+                    Check::Introspection(Arc::new(Introspection::new(
+                        source.issuer(oauth),
+                        credentials.clone(),
+                        rules(oauth),
+                        auth.scopes.clone(),
+                        source.memory.unwrap_or(introspection::USUAL_MEMORY),
+                    )))
+                }
+                Method::Token(variable) => {
+                    Check::Token(read_token(variable)?, Arc::new(Caller::with_every_scope("token")))
+                }
+                Method::Custom(verify) => Check::Custom(verify.clone()),
+            };
+            other = Some((check, refiners));
+        }
+        let (scopes, warnings) = (auth.scopes.clone(), Warnings::default());
+        Ok(Self { jwts, other, scopes, runtime: Handle::current(), warnings })
     }
 
-    /// Starts what must run for as long as the server does.
-    pub(crate) fn start(&self, serving: &crate::transport::wind_down::Serving) {
-        if let Check::Jwt(jwt) = &self.check {
-            serving.spawn(Box::pin(jwt.keys.clone().follow()));
-        }
+    /// What must run for as long as the server does.
+    pub(crate) fn upkeep(&self) -> impl Iterator<Item = BoxFuture<()>> {
+        self.jwts.iter().map(|(jwt, _)| Box::pin(jwt.keys.clone().follow()) as BoxFuture<()>)
     }
 
     pub(crate) async fn identify(&self, token: &str) -> Result<Arc<Caller>, Rejection> {
+        self.decide(token).await.map_err(|denial| {
+            self.warnings.report(&denial);
+            denial.rejection
+        })
+    }
+
+    /// Warns of a caller who lacks a scope that every request needs. Unlike the lack of an item's
+    /// scope, that is no step of a normal sign-in.
+    pub(crate) fn report_missing_scopes(&self, caller: &Caller) {
+        self.warnings.report(&self.missing_scopes(caller));
+    }
+
+    pub(super) fn missing_scopes(&self, caller: &Caller) -> Denial {
+        let (came, required) = (excerpt(&format!("{:?}", caller.scopes())), &self.scopes.required);
+        Denial::invalid("The token lacks a scope that every request needs.")
+            .because(format!("It has {came}, and this server expects {required:?}."))
+    }
+
+    pub(super) async fn decide(&self, token: &str) -> Result<Arc<Caller>, Denial> {
         if token.len() > MOST_TOKEN_BYTES {
-            return Err(invalid(format!("The token is longer than {MOST_TOKEN_BYTES} bytes.")));
+            let reason = format!("The token is longer than {MOST_TOKEN_BYTES} bytes.");
+            return Err(Denial::invalid(reason));
         }
-        let unavailable = |cause: &str| Err(Rejection::Unavailable(cause.into()));
         let mut checking = pin!(self.check(token));
         let checking = poll_fn(|task| {
             catch_unwind(AssertUnwindSafe(|| checking.as_mut().poll(task)))
-                .unwrap_or_else(|_| Poll::Ready(unavailable(PANICKED)))
+                .unwrap_or_else(|_| Poll::Ready(Err(Denial::unavailable(PANICKED))))
         });
         let waiting = async {
             tokio::time::sleep(PATIENCE).await;
-            tracing::warn!("cannot check a token: it took longer than {PATIENCE:?}");
-            unavailable("it took too long")
+            Err(Denial::unavailable(format!("it took longer than {PATIENCE:?}")))
         };
-        let caller = race(checking, waiting).await?;
-        match caller.time_left() {
-            Some(Duration::ZERO) => Err(invalid(jwt::EXPIRED)),
-            _ => Ok(caller),
-        }
+        race(checking, waiting).await
     }
 
-    async fn check(&self, token: &str) -> Result<Arc<Caller>, Rejection> {
-        match &self.check {
-            Check::Jwt(jwt) => jwt.verify(token, |caller| self.widen(caller)).await,
-            Check::Token(right, caller) => bool::from(right.as_bytes().ct_eq(token.as_bytes()))
-                .then(|| caller.clone())
-                .ok_or_else(|| invalid("The token is not this server's.")),
-            Check::Custom(verify, runtime) => {
-                let redact = |text: String| {
-                    crate::base::secrets::scrub(&text.replace(token, "(token)")).into_owned()
-                };
-                // In a set, which stops it if the request is dropped.
-                let mut verifying = JoinSet::new();
-                verifying.spawn_on(verify(token.into()), runtime);
-                let verdict = verifying.join_next().await.and_then(Result::ok);
-                match verdict.unwrap_or_else(|| Err(Rejection::Unavailable(PANICKED.into()))) {
-                    Ok(caller) => Ok(Arc::new(self.widen(caller))),
-                    Err(Rejection::Invalid(reason)) => Err(invalid(redact(reason))),
-                    Err(Rejection::Unavailable(cause)) => {
-                        let cause = redact(cause);
-                        tracing::warn!("cannot check a token: {cause}");
-                        Err(Rejection::Unavailable(cause))
-                    }
-                }
+    async fn check(&self, token: &str) -> Result<Arc<Caller>, Denial> {
+        let (caller, refiners) = self.verify(token).await?;
+        let mut caller = unexpired(caller)?;
+        for refine in refiners {
+            let refined = self.run(refine(Caller::clone(&caller)), token).await?;
+            caller = unexpired(Arc::new(inherit(refined, &caller)))?;
+        }
+        Ok(caller)
+    }
+
+    /// Gives the token to the one method that it is for.
+    async fn verify(&self, token: &str) -> Result<(Arc<Caller>, &[Refine]), Denial> {
+        for (jwt, refiners) in &self.jwts {
+            if let Some(caller) = jwt.recall(token) {
+                return Ok((caller, refiners));
             }
         }
+        let parsed = if self.jwts.is_empty() { None } else { Token::parse(token) };
+        let mut denial = None;
+        if let Some(parsed) = parsed {
+            for (jwt, refiners) in &self.jwts {
+                if let Some(issuer) = jwt.rules.issuer(&parsed.claims) {
+                    return Ok((jwt.verify(parsed, issuer, &self.scopes).await?, refiners));
+                }
+            }
+            let accepted = self.jwts.iter().flat_map(|(jwt, _)| &jwt.rules.issuers);
+            denial = Some(claims::wrong_issuer(&parsed.claims, accepted));
+        }
+        let Some((check, refiners)) = &self.other else {
+            return Err(denial.unwrap_or_else(|| {
+                let remedy = "If the issuer's tokens are opaque, use `Auth::introspection`.";
+                Denial::invalid(jwt::MALFORMED).because(remedy.into())
+            }));
+        };
+        let caller = match check {
+            Check::Introspection(introspection) => introspection.verify(token).await?,
+            Check::Token(right, caller) => bool::from(right.as_bytes().ct_eq(token.as_bytes()))
+                .then(|| caller.clone())
+                .ok_or_else(|| Denial::invalid("The token is not this server's."))?,
+            Check::Custom(verify) => Arc::new(self.run(verify(token.into()), token).await?),
+        };
+        Ok((caller, refiners))
     }
 
-    /// Adds the scopes that the caller's own imply.
-    fn widen(&self, mut caller: Caller) -> Caller {
-        while let Some((_, narrow)) = (self.implied.iter())
-            .find(|(broad, narrow)| caller.has_scope(broad) && !caller.has_scope(narrow))
-        {
-            caller = caller.with_scopes([narrow]);
-        }
-        caller
+    /// Runs the author's code, and takes the token out of whatever it says.
+    async fn run(&self, verifying: Verdict, token: &str) -> Result<Caller, Denial> {
+        let redact = |text: String| secrets::scrub(&text.replace(token, "(token)")).into_owned();
+        // In a set, which stops it if the request is dropped.
+        let mut running = JoinSet::new();
+        running.spawn_on(verifying, &self.runtime);
+        let verdict = running.join_next().await.and_then(Result::ok);
+        let verdict = verdict.ok_or_else(|| Denial::unavailable(PANICKED))?;
+        verdict.map(|caller| self.scopes.widen(caller)).map_err(|rejection| {
+            Denial::authored(match rejection {
+                Rejection::Invalid(reason) => Rejection::Invalid(redact(reason)),
+                Rejection::Unavailable(cause) => Rejection::Unavailable(redact(cause)),
+            })
+        })
     }
+}
+
+fn unexpired(caller: Arc<Caller>) -> Result<Arc<Caller>, Denial> {
+    match caller.time_left() {
+        Some(Duration::ZERO) => Err(Denial::invalid(claims::EXPIRED)),
+        _ => Ok(caller),
+    }
+}
+
+/// A caller that the author made anew still has the token's claims, and lasts no longer than it.
+fn inherit(mut refined: Caller, original: &Caller) -> Caller {
+    if refined.claims().is_empty() {
+        refined = refined.with_claims(original.claims().clone());
+    }
+    let expiry = refined.expiry().into_iter().chain(original.expiry()).min();
+    expiry.into_iter().fold(refined, Caller::with_expiry)
 }
 
 fn read_token(variable: &str) -> Result<String, SetupError> {
     let value = std::env::var_os(variable).unwrap_or_default();
     // A secret that was kept in a file often ends with a line break.
     let token = value.to_string_lossy().trim().to_owned();
-    crate::base::secrets::remember(&token);
+    secrets::remember(&token);
     let fault = match &token {
         token if token.is_empty() => "is unset or empty",
         token if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
@@ -129,41 +215,4 @@ fn read_token(variable: &str) -> Result<String, SetupError> {
         "{variable} {fault}; set it to the token that callers must send, such as one from \
          `openssl rand -hex 32`"
     )))
-}
-
-fn mistakes(auth: &Auth) -> Vec<String> {
-    let mut mistakes = Vec::new();
-    if let Some(OAuth { issuer, resource }) = &auth.oauth {
-        for (what, url, example) in [
-            ("issuer", issuer, "https://login.example.com"),
-            ("resource", resource, "https://mcp.example.com/mcp"),
-        ] {
-            if issuer::secure(url).is_none_or(|url| url.query().is_some()) {
-                mistakes.push(format!(
-                    "the {what} of `Auth` is `{url}`; write it like `{example}`, with no query or \
-                     fragment, and with `http` only on loopback"
-                ));
-            }
-        }
-    }
-    let jwt::Options { jwks_url, refresh, .. } = &auth.jwt;
-    if let Some(url) = jwks_url.as_ref().filter(|url| issuer::secure(url).is_none()) {
-        mistakes.push(format!("`Auth::jwks_url` is `{url}`; use `https`, or `http` on loopback"));
-    }
-    if refresh.is_zero() {
-        mistakes.push("`Auth::key_refresh` is zero; a few minutes is usual".into());
-    }
-    if matches!(&auth.method, Method::Jwt(trusted) if auth.oauth.as_ref() != Some(trusted)) {
-        let remedy = "remove it, or check several issuers' tokens in a `Verifier` of your own";
-        mistakes.push(format!("`Auth::issuer` cannot add an issuer to `Auth::jwt`; {remedy}"));
-    }
-    if !matches!(auth.method, Method::Jwt(_)) && auth.jwt != jwt::Options::default() {
-        let options = "`audience`, `jwks_url`, `key_refresh` and `key_grace`";
-        mistakes.push(format!("{options} are only for `Auth::jwt`; remove them"));
-    }
-    let implied = auth.implied.iter().flat_map(|(broad, narrow)| [broad, narrow]);
-    let scopes = auth.scopes.iter().chain(implied).cloned().collect();
-    let checked = Access { scopes, ..Access::default() }.check();
-    mistakes.extend(checked.err().map(|mistake| format!("in `Auth`, {mistake}")));
-    mistakes
 }

@@ -1,27 +1,39 @@
 //! An issuer's keys, as they rotate. One task does all the reading, so however many requests name
 //! an unknown key, the issuer is asked once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::sleep;
 
-use super::jwt::Options;
+use super::denial::Denial;
+use super::issuer::Issuer;
+use super::memory::Memory;
 use super::signature::Key;
-use super::{Rejection, invalid, issuer};
 use crate::Caller;
-use crate::base::sync::{lock, race};
+use crate::base::sync::race;
 
 /// The least time between two readings.
 const PAUSE: Duration = Duration::from_secs(3);
-/// How much token text is remembered as verified.
-const REMEMBERED_BYTES: usize = 4 << 20;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Options {
+    pub(super) jwks_url: Option<String>,
+    pub(super) refresh: Duration,
+    pub(super) grace: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (refresh, grace) = (Duration::from_secs(300), Duration::from_secs(3600));
+        Self { jwks_url: None, refresh, grace }
+    }
+}
 
 pub(super) struct Keys {
-    issuer: String,
+    pub(super) issuer: Issuer,
     options: Options,
     latest: watch::Sender<Reading>,
     wanted: Notify,
@@ -39,15 +51,14 @@ pub(super) struct Reading {
 pub(super) struct KeySet {
     entries: Vec<Value>,
     pub(super) keys: Vec<Key>,
-    /// Tokens that these keys signed, and their total length. Being here, they are forgotten as
-    /// soon as a key is withdrawn.
-    verified: Mutex<(HashMap<String, Arc<Caller>>, usize)>,
+    /// Tokens that these keys signed. Being here, they are forgotten as soon as a key is withdrawn.
+    pub(super) verified: Memory<Arc<Caller>>,
 }
 
 impl Keys {
-    pub(super) fn new(issuer: &str, options: &Options) -> Self {
+    pub(super) fn new(issuer: Issuer, options: &Options) -> Self {
         let (latest, wanted) = Default::default();
-        Self { issuer: issuer.into(), options: options.clone(), latest, wanted }
+        Self { issuer, options: options.clone(), latest, wanted }
     }
 
     /// The latest reading, and its keys unless they are too old to trust.
@@ -61,12 +72,15 @@ impl Keys {
 
     /// Waits for the reading after one that lacked a token's key. A token is refused only by a
     /// reading that began after it `arrived`, so a new key never costs anybody their sign-in.
-    pub(super) async fn after(&self, lacking: &Reading, arrived: Instant) -> Result<(), Rejection> {
+    pub(super) async fn after(&self, lacking: &Reading, arrived: Instant) -> Result<(), Denial> {
         if lacking.has_failed {
-            return Err(Rejection::Unavailable("the issuer's keys cannot be read".into()));
+            return Err(Denial::unavailable(format!(
+                "the keys of {} cannot be read",
+                self.issuer.url
+            )));
         }
         if lacking.began >= Some(arrived) {
-            return Err(invalid("The token is not signed by any of its issuer's keys."));
+            return Err(Denial::invalid("The token is not signed by any of its issuer's keys."));
         }
         let mut readings = self.latest.subscribe();
         self.wanted.notify_one();
@@ -111,8 +125,7 @@ impl Keys {
     /// On a thread of its own: handlers can fill the blocking pool, and exit waits for that pool.
     async fn read(self: Arc<Self>) -> Result<Vec<Value>, String> {
         let (sender, outcome) = oneshot::channel();
-        let read =
-            move || sender.send(issuer::read_keys(&self.issuer, self.options.jwks_url.as_deref()));
+        let read = move || sender.send(self.issuer.read_keys(self.options.jwks_url.as_deref()));
         std::thread::Builder::new().spawn(read).map_err(|error| error.to_string())?;
         outcome.await.map_err(|error| error.to_string())?
     }
@@ -124,20 +137,6 @@ impl KeySet {
         if keys.is_empty() {
             tracing::warn!("the issuer has no RSA, P-256, P-384 or Ed25519 key for signatures");
         }
-        Self { entries, keys, verified: Mutex::default() }
-    }
-
-    pub(super) fn recall(&self, token: &str) -> Option<Arc<Caller>> {
-        lock(&self.verified).0.get(token).cloned()
-    }
-
-    pub(super) fn remember(&self, token: &str, caller: &Arc<Caller>) {
-        let (callers, bytes) = &mut *lock(&self.verified);
-        // Each token that is still in use pays for one more signature.
-        if *bytes + token.len() > REMEMBERED_BYTES {
-            (*callers, *bytes) = Default::default();
-        }
-        *bytes += token.len();
-        callers.insert(token.into(), caller.clone());
+        Self { entries, keys, verified: Memory::new() }
     }
 }

@@ -6,11 +6,10 @@
 use aws_lc_rs::signature::{self, RsaPublicKeyComponents, UnparsedPublicKey};
 use base64::prelude::*;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::claims::Claims;
 use crate::base::json;
-
-pub(super) type Claims = Map<String, Value>;
 
 /// The algorithms that have a public key. `none` is not among them.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -33,12 +32,14 @@ pub(super) enum Algorithm {
 pub(super) struct Header {
     pub(super) alg: Algorithm,
     pub(super) kid: Option<String>,
+    pub(super) typ: Option<String>,
     /// Extensions that must be understood, as none is here.
     crit: Option<Value>,
 }
 
 /// A JWT whose signature has not been checked.
 pub(super) struct Token<'a> {
+    pub(super) text: &'a str,
     pub(super) header: Header,
     pub(super) claims: Claims,
     signed: &'a str,
@@ -51,12 +52,14 @@ impl<'a> Token<'a> {
         let (header, claims) = signed.split_once('.')?;
         let header = json::from_bytes(&decode(header)?).filter(|it: &Header| it.crit.is_none())?;
         let claims = json::from_bytes(&decode(claims)?)?;
-        Some(Self { header, claims, signed, signature: decode(signature)? })
+        Some(Self { text: token, header, claims, signed, signature: decode(signature)? })
     }
 }
 
 pub(super) struct Key {
     pub(super) id: Option<String>,
+    /// Whose tokens the key signs, where the set says.
+    pub(super) issuer: Option<String>,
     pub(super) algorithms: Vec<Algorithm>,
     /// RSA's modulus and exponent, a point's coordinates, or Ed25519's one part.
     parts: Vec<Vec<u8>>,
@@ -82,8 +85,8 @@ impl Key {
         let verifies = text("use").is_none_or(|purpose| purpose == "sig")
             && entry["key_ops"].as_array().is_none_or(|uses| uses.iter().any(|it| it == "verify"));
         let parts = parts.iter().map(|part| decode(text(part)?)).collect::<Option<_>>()?;
-        let id = text("kid").map(Into::into);
-        (verifies && !algorithms.is_empty()).then_some(Self { id, algorithms, parts })
+        let [id, issuer] = ["kid", "issuer"].map(|member| text(member).map(Into::into));
+        (verifies && !algorithms.is_empty()).then_some(Self { id, issuer, algorithms, parts })
     }
 
     /// Whether this key signed `token`, with an algorithm that is one of its own.

@@ -90,7 +90,7 @@ impl Endpoint {
     #[cfg(feature = "auth")]
     fn open_gate(mut self) -> Self {
         if let Some(gate) = &self.gate {
-            gate.authenticator.start(&self.serving);
+            gate.authenticator.upkeep().for_each(|work| self.serving.spawn(work));
             if let Some(metadata) = &gate.metadata {
                 self.guard.allow_host(&metadata.host);
             }

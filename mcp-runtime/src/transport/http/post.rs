@@ -163,7 +163,7 @@ impl Endpoint {
         if let Err(failure) | Ok(Dispatched::Reply(Reply::Failure { failure, .. })) = &dispatched
             && let Some(gate) = self.gate.as_ref().filter(|_| failure.required_scopes().is_some())
         {
-            return Err(gate.step_up(failure.clone()));
+            return Err(gate.step_up(failure.clone(), channel.caller()));
         }
         Ok((
             Exchange {
