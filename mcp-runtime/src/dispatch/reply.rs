@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::running::InFlight;
+use crate::base::budget::SMALL;
 use crate::base::seal;
 use crate::base::wire::{self, close, key, list_member, member, raw_member};
 use crate::model::catalog::Listing;
@@ -100,7 +101,9 @@ impl Reply {
         let size = out.len() - start;
         // A batch's replies have each been weighed, and a refusal is no smaller than a short reply.
         let is_exempt = size <= ENVELOPE_SIZE || matches!(self, Self::Batch(_));
-        if size <= most && (is_exempt || core.budget.fits(out.len() - line)) {
+        // A buffer that grows by doubling may take twice its length.
+        let fits = |length| length <= SMALL || core.budget.fits(2 * length);
+        if size <= most && (is_exempt || fits(out.len() - line)) {
             return;
         }
         out.truncate(start);

@@ -127,7 +127,7 @@ impl Endpoint {
     }
 
     pub(super) async fn respond(
-        &self,
+        self: &Arc<Self>,
         request: http::Request<impl http_body::Body>,
         state: Option<&ConnectionState>,
     ) -> Response {
@@ -148,7 +148,7 @@ impl Endpoint {
     }
 
     async fn route(
-        &self,
+        self: &Arc<Self>,
         request: Parts,
         body: impl http_body::Body,
         state: Option<&ConnectionState>,

@@ -28,6 +28,8 @@ use crate::transport::wind_down::LAST_WORDS;
 
 /// How many connections over the limit are told so at once. Any more are just closed.
 const TURNED_AWAY: usize = 64;
+/// The most that a connection reads at once, outside the budget. Its headers must fit in this.
+const BUFFER_SIZE: usize = 128 << 10;
 /// How long a refused client has to finish sending and read the refusal.
 const LINGER: Duration = Duration::from_secs(5);
 /// How long an idle connection stays open once the server is stopping, for a request on its way.
@@ -119,7 +121,7 @@ async fn serve(
     has_room: bool,
 ) {
     let Ok(stream) = TcpStream::from_std(stream) else { return };
-    let (endpoint, state, was_refused) = (&*endpoint, &state, &AtomicBool::new(false));
+    let (endpoint, state, was_refused) = (&endpoint, &state, &AtomicBool::new(false));
     let service = service_fn(|request: http::Request<_>| async move {
         let mut response = if has_room {
             endpoint.respond(request, Some(state)).await
@@ -144,6 +146,7 @@ async fn serve(
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
+                .max_buf_size(BUFFER_SIZE)
                 .header_read_timeout(endpoint.options.idle_time)
                 .serve_connection(TokioIo::new(&mut socket), service)
         );

@@ -1,5 +1,6 @@
 //! Serves a POST: finds the message's session, dispatches it and waits for the reply.
 
+use std::net::IpAddr;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
@@ -11,8 +12,8 @@ use super::listener::ConnectionState;
 use super::mcp_headers;
 use super::request::{self, Accepts};
 use super::response::{self, HttpFailure, Replying, Responder, Response};
-use super::sessions::{Lease, SESSION_ID};
-use crate::base::sync::race;
+use super::sessions::{LastOpened, Lease, SESSION_ID};
+use crate::base::sync::{race, run_on_pool};
 use crate::dispatch::{Dispatched, Reply};
 use crate::model::channel::Channel;
 use crate::model::item::Ready;
@@ -22,6 +23,9 @@ use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
 use crate::protocol::salvage::Salvage;
 use crate::{Caller, Client};
+
+/// A longer body is parsed on the pool, where it holds up no other connection.
+const LONGEST_PARSED_IN_PLACE: usize = 2 << 20;
 
 /// A message that has been dispatched.
 struct Exchange {
@@ -38,7 +42,7 @@ struct Exchange {
 
 impl Endpoint {
     pub(super) async fn post(
-        &self,
+        self: &Arc<Self>,
         request: Parts,
         body: impl http_body::Body,
         caller: Option<Arc<Caller>>,
@@ -53,12 +57,20 @@ impl Endpoint {
         }
         let (core, options) = (&self.core, &self.options);
         let (body, charge) = request::read_body(body, core, options.body_time).await?;
-        let (mut exchange, dispatched) =
-            self.dispatch(request, &body, caller, state, accepts).map_err(|mut refusal| {
+        let (peer, is_long) = (state.map(|it| it.peer), body.len() > LONGEST_PARSED_IN_PLACE);
+        let dispatch = move |endpoint: &Self, last: Option<&LastOpened>| {
+            let _charge = charge;
+            endpoint.dispatch(request, &body, caller, peer, last, accepts).map_err(|mut refusal| {
                 refusal.id = Salvage::id_in(&body);
                 refusal
-            })?;
-        drop((body, charge));
+            })
+        };
+        let (mut exchange, dispatched) = if is_long {
+            let endpoint = self.clone();
+            Box::pin(run_on_pool(move || dispatch(&endpoint, None))).await?
+        } else {
+            dispatch(self, state.map(|state| &state.last_session))?
+        };
         let responder = Responder {
             core,
             accepts,
@@ -109,7 +121,8 @@ impl Endpoint {
         request: Parts,
         body: &[u8],
         caller: Option<Arc<Caller>>,
-        state: Option<&ConnectionState>,
+        peer: Option<IpAddr>,
+        last: Option<&LastOpened>,
         accepts: Accepts,
     ) -> Result<(Exchange, Dispatched), HttpFailure> {
         let (core, headers) = (&self.core, &request.headers);
@@ -134,18 +147,15 @@ impl Endpoint {
         let is_stateless = revision.has(Feature::Stateless);
         let may_have_session = !is_stateless && !is_handshake;
         let token = headers.get(&SESSION_ID).filter(|_| may_have_session);
-        let lease = token
-            .map(|token| {
-                self.sessions.open(token, caller.as_deref(), state.map(|state| &state.last_session))
-            })
-            .transpose()?;
+        let lease =
+            token.map(|token| self.sessions.open(token, caller.as_deref(), last)).transpose()?;
         // A message with no session gets one to itself, so it can reach no other client's request.
         let session = lease.as_ref().map_or_else(Arc::<Session>::default, |it| it.session.clone());
         if may_have_session && lease.is_none() {
             session.set_handshake(Arc::new(Client::new(revision, "null", "null")));
         }
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
-        (channel.caller, channel.peer) = (caller, state.map(|state| state.peer));
+        (channel.caller, channel.peer) = (caller, peer);
         let mut spare_headers = HeaderMap::new();
         if tool.is_some_and(|tool| !tool.sees_the_request(core)) {
             // Letting go of the headers also frees the connection's read buffer for reuse.

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, Bytes};
 use http::StatusCode;
 use http::header::{self, HeaderMap};
 use http_body_util::BodyExt;
@@ -85,22 +85,25 @@ pub(super) async fn read_body(
         if body.size_hint().lower() > most as u64 {
             return Err(too_large());
         }
-        let (mut whole, mut charge) = (BytesMut::new(), Charge::default());
+        // Pieces fit the holes that others have left, where a growing buffer would make new ones.
+        let (mut pieces, mut size, mut charge) = (Vec::new(), 0, Charge::default());
         while let Some(frame) = body.frame().await {
             let broken = |_| HttpFailure::new(StatusCode::BAD_REQUEST, "The body was cut short.");
             let Ok(mut data) = frame.map_err(broken)?.into_data() else { continue };
-            if data.remaining() > most - whole.len() {
+            if data.remaining() > most - size {
                 return Err(too_large());
             }
-            let growing = core.budget.resize(&mut charge, whole.len() + data.remaining());
+            size += data.remaining();
+            // Twice, for the pieces and the whole, and a little for keeping each piece.
+            let growing = core.budget.resize(&mut charge, 2 * size + 64 * pieces.len());
             growing.map_err(|no_room| HttpFailure::unavailable(no_room.into()))?;
             let data = data.copy_to_bytes(data.remaining());
-            if whole.is_empty() && body.is_end_stream() {
+            if pieces.is_empty() && body.is_end_stream() {
                 return Ok((data, charge));
             }
-            whole.extend_from_slice(&data);
+            pieces.push(data.to_vec());
         }
-        Ok((whole.freeze(), charge))
+        Ok((pieces.concat().into(), charge))
     };
     // Unlike `timeout`, this makes no timer for a body that came with its headers.
     let waiting = async {

@@ -181,7 +181,8 @@ fn line(reply: &Reply, core: &Core) -> Bytes {
     charged(line, core)
 }
 
-/// Bytes that count against the budget until the connection has sent them.
+/// Bytes that count twice against the budget, for a buffer that grew by doubling, until the
+/// connection has sent them.
 fn charged(mut bytes: Vec<u8>, core: &Core) -> Bytes {
     struct Unsent(Vec<u8>, Charge);
     impl AsRef<[u8]> for Unsent {
@@ -195,7 +196,7 @@ fn charged(mut bytes: Vec<u8>, core: &Core) -> Bytes {
         return bytes.into();
     }
     let mut unsent = Unsent(bytes, Charge::default());
-    core.budget.force(&mut unsent.1, unsent.0.len());
+    core.budget.force(&mut unsent.1, 2 * unsent.0.len());
     Bytes::from_owner(unsent)
 }
 
