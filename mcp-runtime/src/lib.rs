@@ -75,11 +75,13 @@ pub use crate::base::limits::Limits;
 pub use crate::model::access::Caller;
 pub use crate::model::context::{Amount, Answer, Context, Inject, Level, Question, Root};
 pub use crate::model::handle::Handle;
-pub use crate::model::item::{Cache, Group, Handlers, Icon, Prompt, Resource, Theme, Tool};
+pub use crate::model::item::{Cache, Group, Handlers, Prompt, Resource, Tool};
 pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit};
 pub use crate::model::output::{PromptOutput, ResourceOutput, Structured, ToolOutput};
 pub use crate::protocol::client::{Capability, Client};
-pub use crate::protocol::content::{Content, Contents, Link, Message, Role, ToolResult};
+pub use crate::protocol::content::{
+    Block, Body, Content, Contents, Icon, Link, Message, Role, Theme, ToolResult,
+};
 pub use crate::protocol::error::{Error, Explain, INTERNAL, Result, SetupError};
 pub use crate::protocol::revision::Revision;
 pub use crate::schema::arguments::{Arg, Argument, Arguments, Collection, Numeric, Textual};

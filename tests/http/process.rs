@@ -71,6 +71,18 @@ fn any_replica_with_the_key_serves_any_session_or_round() {
     );
 }
 
+#[test]
+fn a_session_id_of_the_first_format_still_opens() {
+    // Sealed with a key of zeros and no expiry, for a client that has forms and names no extensions.
+    let id = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXQigdrQ_Onl4iAytmnAnF5NuSGlBoLtQwQBMHea2JLF0PqqLcbu7Ec1krzCS4RwCInK8Ipr13OHIFn5LTPkag3zErzwdYRMSRS-svc0ZXqR6JBIyATsd9wo-4ZgQCiMs0KoJZMO7rilq13vpFYfzqrQ";
+    let server =
+        Process::spawn(example("conformance").env("MCP_SECRET_KEYS", "A".repeat(43) + "="));
+    let peer = Peer { session: Some(id.into()), ..Peer::new(server.address, LEGACY) };
+    let mut call = peer.request("tools/call", json!({"name": "test_streaming_elicitation"})).send();
+    peer.approve(&call.event().unwrap());
+    assert_eq!(call.text(), "true");
+}
+
 #[cfg(unix)]
 mod unix {
     use std::io::BufRead;

@@ -26,6 +26,19 @@ fn a_session_remembers_its_client_and_a_request_without_one_is_still_served() {
 }
 
 #[test]
+fn a_session_remembers_the_clients_extensions_in_an_id_of_bounded_size() {
+    let tool =
+        Tool::blocking("extensions", |_, ctx| Ok(json!(ctx.client().extensions()).to_string()));
+    let served = Served::with(|server| server.with(tool.description("Gives them.")));
+    let kept = json!({"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"], "more": 1}});
+    let mut capabilities = json!({"extensions": kept});
+    capabilities["extensions"]["example.com/bulk"] = json!({"bulk": "x".repeat(20_000)});
+    let peer = Peer { capabilities, ..Peer::new(served.address, LEGACY) }.open();
+    assert!(peer.session.as_ref().unwrap().len() < 2000);
+    assert_eq!(peer.call("extensions", json!({})).send().text(), kept.to_string());
+}
+
+#[test]
 fn an_unknown_session_is_404_and_its_client_can_start_again() {
     let served = Served::new();
     let mut altered = served.peer(LEGACY).session.unwrap();

@@ -3,6 +3,7 @@
 mod changes;
 mod completion;
 mod errors;
+mod extensions;
 mod guards;
 mod lists;
 mod middleware;
@@ -10,6 +11,7 @@ mod progress;
 mod questions;
 mod replies;
 mod resources;
+mod results;
 mod revisions;
 mod rounds;
 #[path = "../support/mod.rs"]

@@ -301,10 +301,10 @@ fn only_2025_03_26_has_batches() {
 }
 
 /// One revision's official schema, tightened to refuse any field that it does not name.
-struct Official(Value);
+pub struct Official(pub Value);
 
 impl Official {
-    fn load(revision: &str) -> Self {
+    pub fn load(revision: &str) -> Self {
         let text =
             std::fs::read_to_string(shared_dir().join(format!("mcp-schema/{revision}.json")))
                 .unwrap();
@@ -331,7 +331,7 @@ impl Official {
     }
 
     #[track_caller]
-    fn check(&self, definition: &str, value: &Value) {
+    pub fn check(&self, definition: &str, value: &Value) {
         let mut schema = self.0.clone();
         let folder = if schema.get("$defs").is_some() { "$defs" } else { "definitions" };
         schema["$ref"] = format!("#/{folder}/{definition}").into();

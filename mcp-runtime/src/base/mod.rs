@@ -1,5 +1,6 @@
 //! What knows nothing of MCP: JSON text, sealing, URIs, secrets, stderr and small async tools.
 
+pub(crate) mod binary;
 pub(crate) mod budget;
 pub(crate) mod descriptors;
 pub(crate) mod json;

@@ -153,7 +153,9 @@ fn fill_in(mut parts: Vec<Contents>, ready: &ReadyResource, uri: &str) -> Vec<Co
             part.uri = uri.into();
         }
         part.mime_type = part.mime_type.take().or_else(|| ready.resource.mime_type.clone());
-        part.meta.clone_from(&ready.about().meta);
+        for (key, value) in &ready.about().meta {
+            part.meta.entry(key).or_insert_with(|| value.clone());
+        }
     }
     parts
 }

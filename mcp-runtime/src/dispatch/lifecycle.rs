@@ -11,6 +11,7 @@ use crate::base::json::object;
 use crate::model::channel::Request;
 use crate::model::core::Core;
 use crate::protocol::envelope::parse;
+use crate::protocol::extensions::APPS;
 use crate::protocol::failure::Failure;
 use crate::protocol::revision::{Feature, Object};
 use crate::{Client, Level, Revision};
@@ -55,8 +56,7 @@ fn introduce(core: &Core, revision: Revision) -> Object {
     let no_resources = catalog.resources.is_empty() && catalog.templates.is_empty();
     let nothing_to_complete = catalog.prompts.is_empty() && catalog.templates.is_empty();
     let has_apps = catalog.tools.values().any(|ready| ready.tool.ui.is_some());
-    let extensions =
-        revision.object().set("io.modelcontextprotocol/ui", has_apps.then(|| object! {}));
+    let extensions = revision.object().set(APPS, has_apps.then(|| object! {}));
     #[cfg(feature = "tasks")]
     let extensions = extensions.set(
         crate::model::tasks::EXTENSION,

@@ -35,7 +35,7 @@ pub(super) fn resources(request: Request<'_>) -> Result<Dispatched, Failure> {
         .filter(|ready| ready.resource.members.is_some())
         .cloned()
         .collect();
-    let mut listing = catalog.resources.listing(request.revision, request.channel.caller());
+    let mut listing = catalog.resources.listing(&request);
     drop(catalog);
     let cursor = cursor(&request)?;
     if listers.is_empty() {
@@ -65,7 +65,7 @@ fn list<T: Ready>(
     shelf: fn(&Catalog) -> &Shelf<T>,
 ) -> Result<Dispatched, Failure> {
     let core = request.core();
-    let listing = shelf(&core.handle.catalog()).listing(request.revision, request.channel.caller());
+    let listing = shelf(&core.handle.catalog()).listing(request);
     request.reply(page(core, key, listing, cursor(request)?)?)
 }
 

@@ -138,7 +138,7 @@ impl Reply {
                 open(Some(id), out);
                 out.extend_from_slice(br#""result":{"#);
                 let room = most.saturating_sub(id.len() + core.signature.len() + ENVELOPE_SIZE);
-                body.write_members(*revision, room, out);
+                body.write_members(*revision, room, core, out);
                 if revision.has(Feature::Stateless) {
                     body.write_stateless_members(id, *revision, core, out);
                 }
@@ -165,7 +165,7 @@ impl Reply {
 }
 
 impl Body {
-    fn write_members(&self, revision: Revision, room: usize, out: &mut Vec<u8>) {
+    fn write_members(&self, revision: Revision, room: usize, core: &Core, out: &mut Vec<u8>) {
         match self {
             Self::Empty | Self::SubscriptionEnded => {}
             Self::Object(object) | Self::Discovery(object) => wire::members(out, object),
@@ -181,7 +181,10 @@ impl Body {
             }
             #[cfg(feature = "tasks")]
             Self::Task { record, .. } => record.write_members(out),
-            Self::Tool(result) => result.write_members(revision, room, out),
+            Self::Tool(result) => {
+                let server = revision.has(Feature::Stateless).then_some(&*core.signature);
+                result.write_members(revision, room, server, out);
+            }
             Self::Contents(parts, _) => {
                 list_member(out, "contents", parts, |part, out| part.write(revision, out))
             }
@@ -222,6 +225,9 @@ impl Body {
         if let Some(cache) = cache {
             member(out, "ttlMs", &seal::milliseconds(cache.lifetime));
             member(out, "cacheScope", if cache.public { "public" } else { "private" });
+        }
+        if matches!(self, Self::Tool(result) if !result.meta.is_empty()) {
+            return;
         }
         out.extend_from_slice(br#""_meta":{"#);
         match self {

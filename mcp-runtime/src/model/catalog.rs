@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use crate::base::sync::Owner;
 use crate::base::{json, uri};
 use crate::model::changes::Change;
+use crate::model::channel::Request;
 use crate::model::item::{About, Item, Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::protocol::revision::Object;
 use crate::{Caller, Group, Revision};
@@ -157,14 +158,20 @@ impl<T: Ready> Shelf<T> {
 
     /// The name that a client most likely meant by one that is not here.
     pub(crate) fn nearest(&self, wrong: &str, caller: Option<&Caller>) -> Option<&str> {
-        let visible = self.items.iter().filter(|(_, item)| item.about().access.shows(caller));
+        let visible = self.items.iter().filter(|(_, item)| {
+            item.about().access.shows(caller) && !is_only_for_apps(item.about())
+        });
         crate::base::spelling::nearest(wrong, visible.map(|(name, _)| name.as_str()))
     }
 
-    /// The entries that the caller may see.
-    pub(crate) fn listing(&self, revision: Revision, caller: Option<&Caller>) -> Arc<Listing> {
+    /// The entries that the caller may see, and that its client has a use for.
+    pub(crate) fn listing(&self, request: &Request<'_>) -> Arc<Listing> {
+        let (revision, caller) = (request.revision, request.channel.caller());
         let whole = self.listings[revision as usize].get_or_init(|| {
-            let is_personal = self.values().any(|item| !item.about().access.visibility.is_empty());
+            let is_personal = self
+                .values()
+                .map(|item| item.about())
+                .any(|about| !about.access.visibility.is_empty() || is_only_for_apps(about));
             let mut listing = Listing { is_personal, ..Listing::default() };
             listing.extend(self.values().map(|item| item.describe(revision)));
             Arc::new(listing)
@@ -173,9 +180,10 @@ impl<T: Ready> Shelf<T> {
             return whole.clone();
         }
         let mut part = Listing { is_personal: true, ..Listing::default() };
-        for (index, _) in
-            self.values().enumerate().filter(|(_, item)| item.about().access.shows(caller))
-        {
+        let has_apps = request.client_has_apps();
+        let is_shown =
+            |about: &About| about.access.shows(caller) && (has_apps || !is_only_for_apps(about));
+        for (index, _) in self.values().enumerate().filter(|(_, item)| is_shown(item.about())) {
             part.starts.push(part.json.len());
             part.json.extend_from_slice(whole.entries(&(index..index + 1)));
         }
@@ -215,6 +223,12 @@ impl<T: Ready> Shelf<T> {
         }
         changed
     }
+}
+
+/// Whether a tool's `meta` keeps it from the model. A host with no Apps would not know to hide it.
+fn is_only_for_apps(about: &About) -> bool {
+    let visibility = about.meta.get("ui").and_then(|settings| settings["visibility"].as_array());
+    visibility.is_some_and(|users| !users.iter().any(|user| user == "model"))
 }
 
 /// Serialized entries, each followed by a comma, of which any run can be sent as a page.

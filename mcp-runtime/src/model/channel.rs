@@ -8,7 +8,7 @@ use super::outbox::Outbox;
 use super::session::Session;
 use super::sharing::{Relaying, SessionNews, Sharing};
 use crate::protocol::envelope::Params;
-use crate::{Arguments, Caller, Client, Level, Revision};
+use crate::{Arguments, Caller, Capability, Client, Level, Revision};
 
 /// Where messages come from, and where their notifications and questions go.
 pub(crate) struct Channel {
@@ -85,6 +85,15 @@ impl Request<'_> {
         let size = (self.channel.request.iter().flat_map(|request| &request.headers))
             .fold(size, |size, (name, value)| size + name.as_str().len() + value.len());
         size
+    }
+
+    pub(crate) fn client_has_apps(&self) -> bool {
+        match &self.handshake {
+            Some(client) => client.supports(Capability::Apps),
+            None => {
+                self.params.meta.capabilities.is_some_and(crate::protocol::extensions::has_apps)
+            }
+        }
     }
 }
 

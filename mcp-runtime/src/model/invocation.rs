@@ -106,17 +106,19 @@ impl Subject {
             Self::Resource(ready, _) => &ready.resource.uri,
             _ => self.name(),
         };
-        match Call::new(invocation).proceed().await {
-            Ok(Output::Tool(mut result)) if result.is_error() => {
-                log_failure(logged_name(), &result.scrub(), None);
-                Ok(Output::Tool(result))
+        let output = Call::new(invocation).proceed().await.and_then(|mut output| {
+            if let (Self::Tool(ready), Output::Tool(result)) = (self, &mut output) {
+                if result.is_error {
+                    log_failure(logged_name(), &result.scrub(), None);
+                }
+                ready.hold_to_schema(result)?;
             }
-            Ok(output) => Ok(output),
-            Err(error) => {
-                let is_local = context.channel().caller().is_some_and(Caller::is_local);
-                Err(error.disclose(logged_name(), is_local, context.revision()))
-            }
-        }
+            Ok(output)
+        });
+        output.map_err(|error| {
+            let is_local = context.channel().caller().is_some_and(Caller::is_local);
+            error.disclose(logged_name(), is_local, context.revision())
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::schema::{self, OutputSchema};
 use crate::{Content, Contents, Link, Message, Result, ToolResult};
@@ -32,18 +33,35 @@ pub struct Structured<T> {
     /// The data.
     pub value: T,
     text: Option<String>,
+    /// The other blocks, and the `_meta`.
+    rest: ToolResult,
 }
 
 impl<T> Structured<T> {
     /// Sends `value` as structured content, and again as JSON text for hosts that read only text.
     pub fn new(value: T) -> Self {
-        Self { value, text: None }
+        Self { value, text: None, rest: ToolResult::default() }
     }
 
     /// Sends this text in place of the JSON text. Some hosts show the model nothing else.
     #[must_use]
     pub fn text(mut self, text: impl Into<String>) -> Self {
         self.text = Some(text.into());
+        self
+    }
+
+    /// Adds a block to a tool's result, such as an image, after the text. A block of text takes the
+    /// place of the JSON text, as [`text`](Self::text) does.
+    #[must_use]
+    pub fn content(mut self, content: impl Into<Content>) -> Self {
+        self.rest.content.push(content.into());
+        self
+    }
+
+    /// Adds an entry to the `_meta`, which is for programs, such as an App, and not for the model.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: Value) -> Self {
+        self.rest.meta.insert(key.into(), value);
         self
     }
 }
@@ -127,12 +145,49 @@ impl<const N: usize> ToolOutput for [Content; N] {
 
 impl<T: Serialize + JsonSchema> ToolOutput for Structured<T> {
     fn into_result(self) -> Result<ToolResult> {
-        let mut result = ToolResult::new(self.text);
+        let mut result = self.rest;
+        if let Some(text) = self.text.filter(|text| !text.is_empty()) {
+            result.content.insert(0, text.into());
+        }
         result.structured = Some(schema::to_json(&self.value)?);
         Ok(result)
     }
 
     const SCHEMA: SchemaSource = SchemaSource(Some(schema::output::<T>));
+}
+
+// These are not beside the type, since it takes `schema/` to write data as JSON.
+impl ToolResult {
+    /// Replaces the structured data, and drops any block of text that repeats the old data as JSON.
+    /// It is the whole of `structuredContent`, so keep any `{"result": ..}` around it.
+    ///
+    /// # Errors
+    /// If JSON cannot hold the data. Data that does not fit the tool's output schema fails the call
+    /// later, once the middleware has returned.
+    pub fn set_structured(&mut self, data: &(impl Serialize + ?Sized)) -> Result<()> {
+        let json = schema::to_json(data)?;
+        self.take_structured();
+        self.structured = Some(json);
+        Ok(())
+    }
+
+    /// Reads another server's result, from any value that serializes as the protocol's
+    /// `CallToolResult`: a `serde_json::Value`, a `RawValue`, or another SDK's type.
+    ///
+    /// ```
+    /// use mcp_runtime::{ToolResult, serde_json::json};
+    ///
+    /// let theirs = json!({"content": [{"type": "text", "text": "No such city."}], "isError": true});
+    /// assert_eq!(ToolResult::from_protocol(&theirs)?, ToolResult::error(["No such city."]));
+    /// # Ok::<_, mcp_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it is not a tool's finished result, in any revision.
+    pub fn from_protocol(result: &(impl Serialize + ?Sized)) -> Result<Self> {
+        let read = schema::to_json(result).and_then(|json| Self::parse(&json));
+        Ok(read.map_err(|cause| format!("Another server's result cannot be read: {cause}."))?)
+    }
 }
 
 macro_rules! resource_outputs {
@@ -167,7 +222,8 @@ impl<const N: usize> ResourceOutput for &[u8; N] {
 impl<T: Serialize> ResourceOutput for Structured<T> {
     fn into_contents(self) -> Result<Option<Vec<Contents>>> {
         let mut contents = Contents::text("", schema::to_json(&self.value)?);
-        contents.usual_mime_type = "application/json";
+        contents.usual_mime_type = Some("application/json");
+        contents.meta = self.rest.meta;
         contents.into_contents()
     }
 }

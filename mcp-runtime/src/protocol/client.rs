@@ -1,12 +1,13 @@
 //! Who is calling, and what they can do.
 
-use serde_json::Value;
 #[cfg(feature = "http")]
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::Revision;
 use crate::base::json::{member, object};
 use crate::protocol::error::excerpt;
+use crate::protocol::extensions::{self, APP_MIME_TYPE, APPS};
 use crate::protocol::revision::Feature;
 
 /// The program that is calling. It describes itself, so base no security decision on this.
@@ -16,6 +17,7 @@ pub struct Client {
     name: Option<String>,
     version: Option<String>,
     capabilities: Vec<Capability>,
+    extensions: Map<String, Value>,
 }
 
 /// Something that a client may be able to do for a server.
@@ -30,6 +32,8 @@ pub enum Capability {
     Sampling,
     /// Name the folders that the user is working in: [`roots`](crate::Context::roots).
     Roots,
+    /// Show an MCP App: the page of a tool's [`ui`](crate::Tool::ui).
+    Apps,
 }
 
 impl Client {
@@ -53,6 +57,13 @@ impl Client {
         self.capabilities.contains(&capability)
     }
 
+    /// The extensions that the client has declared, by their ids, each with its settings.
+    ///
+    /// One is left out if it would take them past 16 KiB of JSON, or past 1 KiB before 2026-07-28.
+    pub fn extensions(&self) -> &Map<String, Value> {
+        &self.extensions
+    }
+
     /// `info` and `declared` are JSON of any size, so they are read as text.
     pub(crate) fn new(revision: Revision, info: &str, declared: &str) -> Self {
         let text =
@@ -68,15 +79,20 @@ impl Client {
             Capability::Urls => revision.has(Feature::UrlQuestions) && url,
             Capability::Sampling => has(declared, "sampling"),
             Capability::Roots => has(declared, "roots"),
+            Capability::Apps => extensions::has_apps(declared),
         };
         let capabilities = Capability::ALL.into_iter().filter(is_declared).collect();
-        Self { revision, name: text("name"), version: text("version"), capabilities }
+        let extensions = extensions::read(revision, declared);
+        Self { revision, name: text("name"), version: text("version"), capabilities, extensions }
     }
 
     /// The client as an `initialize` would describe it, for a session's token to carry.
     #[cfg(feature = "http")]
     pub(crate) fn to_handshake(&self) -> Value {
-        let declared = Capability::declare(&self.capabilities);
+        let mut declared = Capability::declare(&self.capabilities);
+        for (id, settings) in &self.extensions {
+            declared["extensions"][id] = settings.clone();
+        }
         let info = object! {"name": self.name, "version": self.version};
         Value::Array(vec![self.revision.as_str().into(), info, declared])
     }
@@ -90,7 +106,8 @@ impl Client {
 }
 
 impl Capability {
-    pub(crate) const ALL: [Self; 4] = [Self::Forms, Self::Urls, Self::Sampling, Self::Roots];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Forms, Self::Urls, Self::Sampling, Self::Roots, Self::Apps];
 
     /// The `capabilities` of a client that has these.
     pub(crate) fn declare(capabilities: &[Self]) -> Value {
@@ -101,6 +118,10 @@ impl Capability {
                 Self::Urls => &mut declared["elicitation"]["url"],
                 Self::Sampling => &mut declared["sampling"],
                 Self::Roots => &mut declared["roots"],
+                Self::Apps => {
+                    declared["extensions"][APPS] = object! {"mimeTypes": [APP_MIME_TYPE]};
+                    continue;
+                }
             };
             *place = object! {};
         }
@@ -113,6 +134,7 @@ impl Capability {
             Self::Urls => "send the user to a web page",
             Self::Sampling => "ask the client's model",
             Self::Roots => "ask for the client's folders",
+            Self::Apps => "show an App",
         }
     }
 }

@@ -4,6 +4,7 @@ pub(crate) mod client;
 pub(crate) mod content;
 pub(crate) mod envelope;
 pub(crate) mod error;
+pub(crate) mod extensions;
 pub(crate) mod failure;
 pub(crate) mod revision;
 pub(crate) mod salvage;

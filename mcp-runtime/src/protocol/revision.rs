@@ -28,6 +28,8 @@ pub enum Revision {
 /// Something that only some revisions have.
 #[derive(Clone, Copy)]
 pub(crate) enum Feature {
+    /// Structured results that are not objects.
+    AnyStructuredData,
     Audio,
     Batches,
     CompletionsCapability,
@@ -37,6 +39,7 @@ pub(crate) enum Feature {
     /// Icons, and the server's description and website.
     Icons,
     ItemMeta,
+    ModificationTimes,
     ProgressMessages,
     ResourceLinks,
     /// Defaults, titled choices and multiple choice in forms.
@@ -87,12 +90,12 @@ impl Revision {
             Audio | CompletionsCapability | ProgressMessages | ToolHints => {
                 self >= Self::V2025_03_26
             }
-            Forms | ItemMeta | ResourceLinks | StructuredResults | Titles => {
+            Forms | ItemMeta | ModificationTimes | ResourceLinks | StructuredResults | Titles => {
                 self >= Self::V2025_06_18
             }
             Icons | RichForms | UrlQuestions => self >= Self::V2025_11_25,
             Handshake => self <= Self::V2025_11_25,
-            Stateless => self >= Self::V2026_07_28,
+            AnyStructuredData | Stateless => self >= Self::V2026_07_28,
         }
     }
 

@@ -92,6 +92,7 @@ impl Inquiry {
             Capability::Forms | Capability::Urls => "elicitation/create",
             Capability::Sampling => "sampling/createMessage",
             Capability::Roots => "roots/list",
+            Capability::Apps => unreachable!("no question needs an App"),
         }
     }
 }

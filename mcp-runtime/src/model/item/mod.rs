@@ -100,7 +100,6 @@ mod tool;
 use std::panic::Location;
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub(crate) use self::group::Item;
@@ -116,7 +115,7 @@ use crate::model::access::Access;
 use crate::model::middleware::Layer;
 use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::{Parameter, Signature};
-use crate::{Arguments, Context, Result, Revision};
+use crate::{Arguments, Context, Icon, Result, Revision};
 
 /// What every item says about itself.
 pub(crate) struct About {
@@ -226,75 +225,6 @@ impl<Input: 'static, Output: 'static> Handler<Input, Output> {
 }
 
 type Main<Output> = Handler<Arguments, Output>;
-
-/// A picture that hosts show beside a server or an item.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Icon {
-    src: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mime_type: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    sizes: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    theme: Option<Theme>,
-}
-
-/// The background that an [`Icon`] is drawn for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Theme {
-    /// A light background.
-    Light,
-    /// A dark background.
-    Dark,
-}
-
-impl Icon {
-    /// The icon at an `https:` or `data:` URL.
-    pub fn new(url: impl Into<String>) -> Self {
-        Self {
-            src: crate::base::uri::valid(&url.into()).into(),
-            mime_type: None,
-            sizes: Vec::new(),
-            theme: None,
-        }
-    }
-
-    /// The icon's MIME type, if its URL does not give one.
-    #[must_use]
-    pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
-        self.mime_type = Some(mime_type.into());
-        self
-    }
-
-    /// Adds a size that the icon suits: `48x48`, or `any` for one that scales.
-    #[must_use]
-    pub fn size(mut self, size: impl Into<String>) -> Self {
-        self.sizes.push(size.into());
-        self
-    }
-
-    /// The background that the icon suits.
-    #[must_use]
-    pub fn theme(mut self, theme: Theme) -> Self {
-        self.theme = Some(theme);
-        self
-    }
-}
-
-impl From<&str> for Icon {
-    fn from(url: &str) -> Self {
-        Self::new(url)
-    }
-}
-
-impl From<String> for Icon {
-    fn from(url: String) -> Self {
-        Self::new(url)
-    }
-}
 
 /// How long a reply may be reused, and by whom. The default is not at all.
 ///

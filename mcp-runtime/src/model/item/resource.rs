@@ -6,11 +6,10 @@ use serde_json::Value;
 
 use super::{About, Cache, Handler, Main, Ready};
 use crate::base::uri::{self, Capture, Template};
+use crate::protocol::extensions::APP_MIME_TYPE;
 use crate::protocol::revision::Object;
 use crate::schema::arguments::Signature;
 use crate::{Arguments, Contents, Context, Link, ResourceOutput, Result, Revision};
-
-const APP_MIME_TYPE: &str = "text/html;profile=mcp-app";
 
 /// Data that hosts read by URI: one fixed URI, or all that match a template.
 /// [`#[resource]`](macro@crate::resource) builds one; build it yourself for a resource that is

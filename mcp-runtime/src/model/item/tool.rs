@@ -1,6 +1,7 @@
 //! Tools: functions that the model calls.
 
 use std::panic::Location;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
@@ -168,16 +169,13 @@ impl Tool {
             }
             None => (self.output.0.map(|generate| generate(self.keep_refs)), None),
         };
-        let derived =
-            output.as_ref().filter(|_| cfg!(debug_assertions) && supplied_output.is_none());
-        let audited_output = derived.and_then(|output| Supplied::new(&output.schema).ok());
         let keys_are_harmless = takes_nothing && self.read_only == Some(true);
         Ok(ReadyTool {
             tool: self,
             signature,
             output,
             supplied_output,
-            audited_output,
+            published_output: OnceLock::new(),
             keys_are_harmless,
         })
     }
@@ -188,8 +186,8 @@ pub(crate) struct ReadyTool {
     signature: Signature,
     output: Option<OutputSchema>,
     supplied_output: Option<Supplied>,
-    /// The published schema, in a debug build. A custom serializer can disagree with it.
-    audited_output: Option<Supplied>,
+    /// A derived schema as it is published. It is compiled when a result first needs checking.
+    published_output: OnceLock<Result<Supplied, String>>,
     /// No key can be a misspelt argument, and the call changes nothing.
     keys_are_harmless: bool,
 }
@@ -217,14 +215,13 @@ impl ReadyTool {
         if output.wrapped {
             *json = format!(r#"{{"result":{json}}}"#);
         }
-        if let Some(Err(problems)) = self.supplied_output.as_ref().map(|schema| schema.check(json))
+        if let Some(schema) = &self.supplied_output {
+            schema.check(json).map_err(|problems| {
+                format!("The tool ran, but its result does not fit its output schema:\n{problems}")
+            })?;
+        } else if cfg!(debug_assertions)
+            && let Ok(Err(problems)) = self.checker(output).map(|schema| schema.check(json))
         {
-            return Err(format!(
-                "The tool ran, but its result does not fit its output schema:\n{problems}"
-            )
-            .into());
-        }
-        if let Some(Err(problems)) = self.audited_output.as_ref().map(|schema| schema.check(json)) {
             tracing::warn!(
                 "The result of `{}` does not fit its output schema, so some hosts will refuse it. \
                 Give each custom serializer a `#[schemars(with = \"..\")]` that says what it writes.\n{}",
@@ -232,7 +229,37 @@ impl ReadyTool {
                 crate::base::secrets::scrub(&problems.to_string()),
             );
         }
+        result.checked_by.0 = std::ptr::from_ref(self).addr();
         Ok(result)
+    }
+
+    /// Holds to the output schema what [`conform`](Self::conform) has not seen: a result that
+    /// middleware made or edited, and a failure's data, which some clients check too.
+    pub(crate) fn hold_to_schema(&self, result: &mut ToolResult) -> Result<()> {
+        let is_checked = result.checked_by.0 == std::ptr::from_ref(self).addr();
+        let Some(output) = self.output.as_ref().filter(|_| !is_checked) else { return Ok(()) };
+        let checked = match result.structured() {
+            Some(json) => self
+                .checker(output)
+                .and_then(|schema| schema.check(json).map_err(|it| it.to_string())),
+            None => Err("it has no structured data".into()),
+        };
+        match checked {
+            Ok(()) => {}
+            Err(_) if result.is_error => result.demote_structured(),
+            Err(problems) => {
+                let heading = "The tool may have run, but middleware gave a result that does not fit its output schema";
+                return Err(format!("{heading}:\n{problems}").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn checker(&self, output: &OutputSchema) -> Result<&Supplied, String> {
+        let published = || self.published_output.get_or_init(|| Supplied::new(&output.schema));
+        self.supplied_output
+            .as_ref()
+            .map_or_else(|| published().as_ref().map_err(String::clone), Ok)
     }
 }
 

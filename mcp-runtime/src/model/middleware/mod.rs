@@ -87,7 +87,9 @@ pub enum CallKind {
     Listing,
 }
 
-/// What a handler gave, as [`Middleware`] sees it. A handler's own error is an `Err` instead.
+/// What a handler gave, for [`Middleware`] to read or edit. A handler's own error is an `Err` instead.
+///
+/// A tool's result must still fit its output schema when the outermost middleware returns.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Output {

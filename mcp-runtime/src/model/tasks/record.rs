@@ -53,7 +53,7 @@ impl Status {
         Self::Completed(raw(|out| {
             out.push(b'{');
             // The rest of the record goes in the same reply.
-            result.write_members(revision, reply_size.saturating_sub(2048), out);
+            result.write_members(revision, reply_size.saturating_sub(2048), None, out);
             member(out, "resultType", "complete");
             wire::close(out, b'}');
         }))

@@ -1,11 +1,15 @@
 //! What handlers give back: blocks of content, resources' contents, and prompts' messages.
 
+mod foreign;
+mod icon;
 mod resource;
 mod result;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-pub use self::resource::{Contents, Link};
+pub use self::icon::{Icon, Theme};
+pub use self::resource::{Body, Contents, Link};
 pub use self::result::ToolResult;
 pub(crate) use self::result::too_large;
 use crate::Revision;
@@ -27,18 +31,43 @@ use crate::protocol::revision::Feature;
 /// # let _ = server![chart];
 /// ```
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Content {
-    block: Block,
-    audience: Option<Role>,
-    priority: Option<f64>,
+    /// What the block holds.
+    pub block: Block,
+    /// Who the block is meant for. Empty says nothing.
+    pub audience: Vec<Role>,
+    /// How much the block matters. It is sent as a number from 0 to 1.
+    pub priority: Option<f64>,
+    /// When what the block shows last changed, in ISO 8601.
+    pub last_modified: Option<String>,
+    /// The block's `_meta`.
+    pub meta: Map<String, Value>,
 }
 
+/// What a block of [`Content`] holds.
 #[derive(Debug, Clone, PartialEq)]
-enum Block {
+#[non_exhaustive]
+pub enum Block {
+    /// Text. An empty one is not sent.
     Text(String),
-    Image { data: Vec<u8>, mime_type: String },
-    Audio { data: Vec<u8>, mime_type: String },
+    /// An image.
+    Image {
+        /// The bytes of its file.
+        data: Vec<u8>,
+        /// Its MIME type.
+        mime_type: String,
+    },
+    /// A sound.
+    Audio {
+        /// The bytes of its file.
+        data: Vec<u8>,
+        /// Its MIME type.
+        mime_type: String,
+    },
+    /// A link to a resource.
     Link(Box<Link>),
+    /// An embedded resource.
     Resource(Box<Contents>),
 }
 
@@ -61,14 +90,28 @@ impl Content {
     /// Says that the block is meant only for the user, or only for the model.
     #[must_use]
     pub fn audience(mut self, audience: Role) -> Self {
-        self.audience = Some(audience);
+        self.audience = vec![audience];
         self
     }
 
     /// Says how much the block matters, from 0 (optional) to 1 (essential).
     #[must_use]
     pub fn priority(mut self, priority: f64) -> Self {
-        self.priority = Some(priority.clamp(0.0, 1.0)).filter(|priority| !priority.is_nan());
+        self.priority = Some(priority);
+        self
+    }
+
+    /// Says when what the block shows last changed, in ISO 8601: `2030-12-31T23:59:00Z`.
+    #[must_use]
+    pub fn last_modified(mut self, time: impl ToString) -> Self {
+        self.last_modified = Some(time.to_string());
+        self
+    }
+
+    /// Adds an entry to the block's `_meta`, which is for programs and not for the model.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: Value) -> Self {
+        self.meta.insert(key.into(), value);
         self
     }
 
@@ -80,10 +123,19 @@ impl Content {
         }
     }
 
-    fn text_mut(&mut self) -> Option<&mut String> {
+    /// Every text in the block that could quote a secret.
+    fn texts_mut(&mut self) -> Vec<&mut String> {
         match &mut self.block {
-            Block::Text(text) => Some(text),
-            _ => None,
+            Block::Text(text) => vec![text],
+            Block::Image { .. } | Block::Audio { .. } => Vec::new(),
+            Block::Link(link) => {
+                let Link { uri, name, title, description, .. } = &mut **link;
+                [uri, name].into_iter().chain(title).chain(description).collect()
+            }
+            Block::Resource(contents) => match &mut **contents {
+                Contents { uri, body: Body::Text(text), .. } => vec![uri, text],
+                Contents { uri, .. } => vec![uri],
+            },
         }
     }
 
@@ -92,7 +144,7 @@ impl Content {
     }
 
     fn of(block: Block) -> Self {
-        Self { block, audience: None, priority: None }
+        Self { block, audience: Vec::new(), priority: None, last_modified: None, meta: Map::new() }
     }
 
     pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {
@@ -125,13 +177,18 @@ impl Content {
             Block::Link(link) => text_members(out, &link.as_prose()),
             Block::Resource(contents) => embedded(contents, out),
         }
-        if self.audience.is_some() || self.priority.is_some() {
-            let audience = self.audience.map(|role| [role]);
-            member(
-                out,
-                "annotations",
-                &revision.object().set("audience", audience).set("priority", self.priority),
-            );
+        if !self.audience.is_empty() || self.priority.is_some() || self.last_modified.is_some() {
+            let annotations = revision
+                .object()
+                .set("audience", Some(&self.audience).filter(|roles| !roles.is_empty()))
+                .set("priority", self.priority.map(|priority| priority.clamp(0.0, 1.0)))
+                .set_if(Feature::ModificationTimes, "lastModified", &self.last_modified);
+            if let Some(annotations) = annotations.unless_empty() {
+                member(out, "annotations", &annotations);
+            }
+        }
+        if !self.meta.is_empty() && revision.has(Feature::ItemMeta) {
+            member(out, "_meta", &self.meta);
         }
         close(out, b'}');
     }
@@ -162,7 +219,7 @@ impl From<Contents> for Content {
 }
 
 /// A side of the conversation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// The person.
@@ -173,9 +230,12 @@ pub enum Role {
 
 /// One message of a prompt.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Message {
-    role: Role,
-    content: Content,
+    /// Who the message is from.
+    pub role: Role,
+    /// What the message holds.
+    pub content: Content,
 }
 
 impl Message {

@@ -1,7 +1,9 @@
 //! A resource as content: a link to it, or what it holds.
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::Icon;
 use crate::Revision;
 use crate::base::uri;
 use crate::base::wire::{base64_member, close, member};
@@ -10,14 +12,25 @@ use crate::protocol::revision::{Feature, Object};
 /// Points to a resource without holding it: in a tool's result, or among a template's members.
 ///
 /// Clients before 2025-06-18 get a link in a result as a line of text.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Link {
-    uri: String,
-    name: String,
-    title: Option<String>,
-    description: Option<String>,
-    pub(crate) mime_type: Option<String>,
-    size: Option<u64>,
+    /// Where the resource is.
+    pub uri: String,
+    /// Its short name.
+    pub name: String,
+    /// A name for people to read.
+    pub title: Option<String>,
+    /// What it holds.
+    pub description: Option<String>,
+    /// Its MIME type.
+    pub mime_type: Option<String>,
+    /// Its size in bytes.
+    pub size: Option<u64>,
+    /// Its icons.
+    #[serde(default)]
+    pub icons: Vec<Icon>,
 }
 
 impl Link {
@@ -30,6 +43,7 @@ impl Link {
             description: None,
             mime_type: None,
             size: None,
+            icons: Vec::new(),
         }
     }
 
@@ -61,6 +75,13 @@ impl Link {
         self
     }
 
+    /// Adds an icon: an `https:` or `data:` URL, or an [`Icon`].
+    #[must_use]
+    pub fn icon(mut self, icon: impl Into<Icon>) -> Self {
+        self.icons.push(icon.into());
+        self
+    }
+
     pub(crate) fn describe(&self, revision: Revision) -> Object {
         revision
             .object()
@@ -70,6 +91,7 @@ impl Link {
             .set("description", &self.description)
             .set("mimeType", &self.mime_type)
             .set("size", self.size)
+            .set_if(Feature::Icons, "icons", Some(&self.icons).filter(|icons| !icons.is_empty()))
     }
 
     pub(super) fn as_prose(&self) -> String {
@@ -85,18 +107,24 @@ impl Link {
 /// it to choose the MIME type for each read, or to give several parts.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Contents {
-    /// Empty until dispatch fills in the URI that was read.
-    pub(crate) uri: String,
-    pub(crate) mime_type: Option<String>,
-    /// The type of a body that says nothing else about itself.
-    pub(crate) usual_mime_type: &'static str,
-    pub(crate) meta: Map<String, Value>,
-    body: Body,
+    /// Where it lives. In a resource's own reply, `""` stands for the URI that was read.
+    pub uri: String,
+    /// Its MIME type, unless that is left to the resource or to the kind of body.
+    pub mime_type: Option<String>,
+    /// Its `_meta`. A resource adds the entries of its own `meta` that are not here.
+    pub meta: Map<String, Value>,
+    /// What it holds.
+    pub body: Body,
+    /// The type of a body that says nothing else about itself. Another server's has none.
+    pub(crate) usual_mime_type: Option<&'static str>,
 }
 
+/// What [`Contents`] hold.
 #[derive(Debug, Clone, PartialEq)]
-enum Body {
+pub enum Body {
+    /// Text.
     Text(String),
+    /// Binary data.
     Bytes(Vec<u8>),
 }
 
@@ -128,13 +156,21 @@ impl Contents {
     }
 
     fn of(uri: String, usual_mime_type: &'static str, body: Body) -> Self {
-        Self { uri, mime_type: None, usual_mime_type, meta: Map::new(), body }
+        Self {
+            uri,
+            mime_type: None,
+            usual_mime_type: Some(usual_mime_type),
+            meta: Map::new(),
+            body,
+        }
     }
 
     pub(crate) fn write(&self, revision: Revision, out: &mut Vec<u8>) {
         out.push(b'{');
         member(out, "uri", &uri::valid(&self.uri));
-        member(out, "mimeType", self.mime_type.as_deref().unwrap_or(self.usual_mime_type));
+        if let Some(mime_type) = self.mime_type.as_deref().or(self.usual_mime_type) {
+            member(out, "mimeType", mime_type);
+        }
         match &self.body {
             Body::Text(text) => member(out, "text", text),
             Body::Bytes(data) => base64_member(out, "blob", data),
