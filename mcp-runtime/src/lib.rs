@@ -22,6 +22,7 @@
 //! | offer the user ready-made messages | [`#[prompt]`](macro@prompt) |
 //! | keep state | [`#[handlers]`](macro@handlers) and [`Server::with`] |
 //! | take or return your own types | [`#[data]`](macro@data) |
+//! | take or return bytes, or other crates' types | [`Base64`], [`Json`] and [`Quoted`] |
 //! | fail with a message for the model | [`Error`] and [`Explain`] |
 //! | report progress, or ask the user | [`Context`] |
 //! | change the server while it serves | [`Handle`] |
@@ -80,11 +81,13 @@ pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit
 pub use crate::model::output::{PromptOutput, ResourceOutput, Structured, ToolOutput};
 pub use crate::protocol::client::{Capability, Client};
 pub use crate::protocol::content::{
-    Block, Body, Content, Contents, Icon, Link, Message, Role, Theme, ToolResult,
+    Block, Body, Content, Contents, Icon, Link, Message, Role, Theme, ToolResult, uri,
 };
 pub use crate::protocol::error::{Error, Explain, INTERNAL, Result, SetupError};
 pub use crate::protocol::revision::Revision;
 pub use crate::schema::arguments::{Arg, Argument, Arguments, Collection, Numeric, Textual};
+pub use crate::schema::bytes::Base64;
+pub use crate::schema::json::Json;
 pub use crate::schema::quoted::Quoted;
 #[cfg(feature = "auth")]
 pub use crate::transport::auth;

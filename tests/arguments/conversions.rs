@@ -136,7 +136,7 @@ fn placeholders_mean_not_given() {
 fn a_lone_item_that_fits_is_a_list_of_one() {
     assert_eq!(read::<Vec<String>>(r#""bug""#).unwrap(), r#"["bug"]"#);
     assert_eq!(read::<Option<BTreeSet<u8>>>("7").unwrap(), "[7]");
-    assert_eq!(read::<Vec<u8>>(r#""7""#).unwrap(), "[7]");
+    assert_eq!(read::<Vec<u16>>(r#""7""#).unwrap(), "[7]");
     assert_eq!(read::<Vec<Vec<bool>>>("[true,[false]]").unwrap(), "[[true],[false]]");
     for point in [r#"{"x":1}"#, r#""{\"x\":1}""#] {
         assert_eq!(
@@ -150,9 +150,9 @@ fn a_lone_item_that_fits_is_a_list_of_one() {
             "{refused}"
         );
     }
-    assert!(read::<Vec<u8>>("300").is_err());
+    assert!(read::<Vec<i8>>("300").is_err());
     assert!(read::<(u8,)>("1").is_err());
-    let mut pairs = serve(crate::harness::taking(Arg::<Vec<u8>>::new("v").min_items(2)));
+    let mut pairs = serve(crate::harness::taking(Arg::<Vec<u16>>::new("v").min_items(2)));
     assert!(pairs.call(r#"{"v":1}"#).is_err());
     let untyped = json!({"type": "object", "properties": {"v": {"minimum": 5}}});
     let mut server = serve(echo_flattened::<serde_json::Value>().input_schema(untyped));

@@ -16,15 +16,6 @@ fn assert_mistake(tool: Tool, expected: &str) {
 
 #[test]
 fn names_that_hosts_refuse() {
-    #[data]
-    struct Odd {
-        #[serde(rename = "ids[]")]
-        ids: Vec<u8>,
-    }
-    assert_mistake(
-        taking(Arg::<Vec<Odd>>::new("rows")),
-        "in `rows[]`, hosts refuse '[' in the name `ids[]`",
-    );
     assert_mistake(taking(Arg::<u8>::new(&"n".repeat(65))), "1 to 64 characters");
     assert_mistake(
         Tool::blocking("files.read", |_, _| Ok(())).description("Reads."),

@@ -28,7 +28,7 @@ enum Target {
 struct Query {
     id: uuid::Uuid,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    tags: Vec<u8>,
+    tags: Vec<u16>,
     #[serde(flatten)]
     range: Option<Range>,
     #[serde(flatten)]

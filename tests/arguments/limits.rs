@@ -105,7 +105,7 @@ fn a_lone_item_is_told_its_own_problem() {
     let problem = read::<Vec<i64>>("-1234567890123456800").unwrap_err();
     assert!(problem.contains("in quotes, as a string"), "{problem}");
     assert_eq!(
-        read::<Vec<u8>>("300").unwrap_err(),
-        "`v[0]`: expected an integer from 0 to 255, got 300"
+        read::<Vec<u16>>("70000").unwrap_err(),
+        "`v[0]`: expected an integer from 0 to 65535, got 70000"
     );
 }

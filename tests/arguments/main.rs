@@ -6,6 +6,7 @@ mod declarations;
 mod defaults;
 mod digits;
 mod dropped;
+mod existing;
 mod forms;
 mod harness;
 mod limits;

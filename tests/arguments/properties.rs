@@ -248,9 +248,11 @@ fn bytes_of_every_length_arrive_in_base64() {
     use mcp_runtime::{Arg, Content, Tool};
 
     let tool = Tool::blocking("t", |mut args, _| {
-        Ok(Content::image(args.take::<Vec<u8>>("bytes")?, "image/png"))
+        let bytes: Vec<_> =
+            args.take::<Vec<u16>>("bytes")?.into_iter().map(|it| it as u8).collect();
+        Ok(Content::image(bytes, "image/png"))
     });
-    let mut server = serve(tool.description("Shows.").arg(Arg::<Vec<u8>>::new("bytes")));
+    let mut server = serve(tool.description("Shows.").arg(Arg::<Vec<u16>>::new("bytes")));
     let mut rng = Rng::with_seed(7);
     for length in 0..300 {
         let bytes: Vec<_> = (0..length).map(|_| rng.u8(..)).collect();

@@ -177,11 +177,11 @@ fn a_complaint_from_a_buffered_or_validated_value_names_that_value() {
     assert!(read::<Vec<Step>>(steps).unwrap_err().starts_with("`v[1]`: relative URL"));
 
     #[data]
-    #[serde(try_from = "u8")]
-    struct Even(u8);
-    impl TryFrom<u8> for Even {
+    #[serde(try_from = "u16")]
+    struct Even(u16);
+    impl TryFrom<u16> for Even {
         type Error = &'static str;
-        fn try_from(n: u8) -> Result<Self, Self::Error> {
+        fn try_from(n: u16) -> Result<Self, Self::Error> {
             if n.is_multiple_of(2) { Ok(Self(n)) } else { Err("must be even") }
         }
     }

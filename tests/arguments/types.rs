@@ -181,7 +181,7 @@ pub struct Keywords {
     title: String,
     r#type: String,
     format: String,
-    properties: Vec<u8>,
+    properties: Vec<u16>,
     default: bool,
 }
 

@@ -16,6 +16,19 @@ fn the_toolkit_calculates() {
 }
 
 #[test]
+fn a_file_is_sent_as_bytes_to_an_argument_that_takes_them() {
+    let sandbox = Sandbox::new();
+    write(&sandbox.project.join("a.png"), [0xEF, 0xBB, 0xBF, 0, 255]);
+    let upload = |args: &[&str]| {
+        let mut command = sandbox.command("cli-fixture", &[&["call", "upload"], args].concat());
+        crate::run(command.env("FIXTURE", "bytes"), "hi")
+    };
+    assert_eq!(upload(&["data@a.png", "more@-"]).json(), json!(["77u/AP8=", ["aGk="], null]));
+    assert_eq!(upload(&["data=aGk=", "note@-"]).json(), json!(["aGk=", null, "hi"]));
+    upload(&["data=", "note@a.png"]).fails(1, "not UTF-8");
+}
+
+#[test]
 fn arguments_have_several_spellings() {
     let sandbox = Sandbox::new();
     write(&sandbox.project.join("args.json"), "\u{feff}{\r\n\"id\": 18446744073709551615\r\n}");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use mcp_runtime::prelude::*;
 use mcp_runtime::serde_json::{Value, json};
-use mcp_runtime::{Level, Tool};
+use mcp_runtime::{Base64, Level, Tool};
 
 #[derive(clap::Args, Debug)]
 struct Options {
@@ -159,12 +159,19 @@ fn event() -> Event {
     Event { start: jiff::Timestamp::UNIX_EPOCH }
 }
 
+/// Give files back.
+#[tool]
+fn upload(data: Base64, more: Option<Vec<Base64>>, note: Option<String>) -> String {
+    json!([data, more, note]).to_string()
+}
+
 fn main() -> ExitCode {
     let server = server![echo, work, delete, order, others, picture, bytes, lines, chat];
     let server = server.name("fixture").description("A server for tests.").page_size(3);
     match std::env::var("FIXTURE").as_deref() {
         Ok("clashing") => server.run_with(|server, _: Clashing| Ok(server)),
         Ok("required") => server.run_with(|it, own: Required| Ok(it.version(own.port.to_string()))),
+        Ok("bytes") => server![upload].run(),
         Ok("misfit") => server![event].run(),
         Ok("unportable") => Server::new("some_server", "1.0.0").with(unportable()).run(),
         _ => server.run_with(|server, options: Options| {

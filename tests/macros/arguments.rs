@@ -26,7 +26,7 @@ fn borrowed_parameters_are_arguments() {
     #[tool]
     fn borrow(
         text: &str,
-        list: &[u8],
+        list: &[u16],
         path: &Path,
         maybe: Option<&str>,
         more: Option<&[String]>,
@@ -114,8 +114,8 @@ fn defaults_are_written_as_one_would_expect() {
         #[arg(default = "c")] c: PathBuf,
         #[arg(default = NAME)] from_const: String,
         #[arg(default = "e".repeat(2))] computed: String,
-        #[arg(default = &[1, 2])] slice: &[u8],
-        #[arg(default = vec![])] empty: Vec<u8>,
+        #[arg(default = &[1, 2])] slice: &[u16],
+        #[arg(default = vec![])] empty: Vec<u16>,
     ) -> String {
         format!("{a} {b} {} {from_const} {computed} {slice:?} {empty:?}", c.display())
     }

@@ -51,6 +51,17 @@ fn content_is_preferred_to_data() {
 }
 
 #[test]
+fn optional_text_reads_as_text() {
+    let mut client = tools! {
+        found -> Option<String> = Some("two\nlines".into());
+        absent -> Result<Option<&'static str>> = Ok(None);
+    };
+    assert!(client.list("tools").iter().all(|tool| tool["outputSchema"].is_null()));
+    assert_eq!(client.text("found", json!({})), "two\nlines");
+    assert_eq!(client.text("absent", json!({})), "No result.");
+}
+
+#[test]
 fn data_has_a_schema_before_it_is_ever_returned() {
     type Alias = std::io::Result<Note>;
     let mut client = tools! {

@@ -122,7 +122,7 @@ mod hostile {
 
     /// Uses the names that glue would like.
     #[mcp_runtime::tool]
-    pub fn args(args: u8, ctx: &[u8], state: &str, item: &mcp_runtime::Context) -> usize {
+    pub fn args(args: u8, ctx: &[u16], state: &str, item: &mcp_runtime::Context) -> usize {
         usize::from(args) + ctx.len() + state.len() + item.argument("none").map_or(0, str::len)
     }
 

@@ -17,6 +17,7 @@ mod rounds;
 #[path = "../support/mod.rs"]
 mod support;
 mod tracing_spans;
+mod uris;
 
 use serde_json::{Value, json};
 use support::Wire;

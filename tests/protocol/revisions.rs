@@ -32,7 +32,7 @@ fn one() -> u8 {
 
 /// Give data.
 #[tool(title = "Data", read_only, icon = ICON)]
-fn numbers(#[arg(default = 2)] count: u8) -> Vec<u8> {
+fn numbers(#[arg(default = 2)] count: u16) -> Vec<u16> {
     (0..count).collect()
 }
 

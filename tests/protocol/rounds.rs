@@ -250,8 +250,7 @@ fn an_answer_without_state_satisfies_a_named_form_but_never_a_confirmation() {
     let (mut wire, _) = shop(MODERN);
     let answers = json!({"sure": yes(), "who": accept(json!({"name": "A"}))});
     assert_eq!(
-        wire.result("tools/call", json!({"name": "name", "inputResponses": answers}))["structuredContent"]
-            ["result"],
+        text(&wire.result("tools/call", json!({"name": "name", "inputResponses": answers}))),
         "A"
     );
     assert_eq!(

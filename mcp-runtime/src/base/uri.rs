@@ -89,15 +89,32 @@ fn has_valid_host(scheme: &str, uri: &str) -> bool {
             && (port.is_empty() || port.parse::<u16>().is_ok())
 }
 
+/// Which characters of a variable are percent-encoded.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Encoding {
+    /// Only those that would end it, so that a rule can be written in plain text.
+    Least,
+    /// All that a URI reserves or cannot hold, except for slashes that do not end it.
+    Full,
+}
+
 /// The one spelling of the URI in which `template` has these variables.
-pub(crate) fn expand(template: &str, variables: &Map<String, Value>) -> String {
+pub(crate) fn expand(template: &str, variables: &Map<String, Value>, encoding: Encoding) -> String {
+    let is_full = encoding == Encoding::Full;
     let spell = |name: &str, ends: &str| {
         let items = one_or_many(variables.get(name).filter(|value| !value.is_null())?);
         let items = items.iter().map(|item| {
             let mut spelt = String::new();
             for c in item.as_str().map_or_else(|| item.to_string(), String::from).chars() {
-                match c.is_ascii_control() || " %".contains(c) || ends.contains(c) {
-                    true => spelt.push_str(percent_encode_byte(c as u8)),
+                let is_safe = c.is_ascii_alphanumeric() || "-._~/".contains(c);
+                match c.is_ascii_control()
+                    || " %".contains(c)
+                    || ends.contains(c)
+                    || is_full && !is_safe
+                {
+                    true => {
+                        spelt.extend(c.encode_utf8(&mut [0; 4]).bytes().map(percent_encode_byte))
+                    }
                     false => spelt.push(c),
                 }
             }
@@ -106,8 +123,10 @@ pub(crate) fn expand(template: &str, variables: &Map<String, Value>) -> String {
         Some(items.collect::<Vec<_>>().join(","))
     };
     let parts = parse_template(template).unwrap_or_default().into_iter().map(|part| match part {
+        Part::Literal(literal) if is_full => normalize_escapes(&literal).into_owned(),
         Part::Literal(literal) => literal,
         Part::Variable { name, spans_slashes: false } => spell(&name, "/?#").unwrap_or_default(),
+        Part::Variable { name, .. } if is_full => spell(&name, "?#").unwrap_or_default(),
         Part::Variable { name, .. } => {
             without_idle_segments(&spell(&name, "?#").unwrap_or_default())
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::schema::{self, OutputSchema};
-use crate::{Content, Contents, Link, Message, Result, ToolResult};
+use crate::{Base64, Content, Contents, Json, Link, Message, Result, ToolResult};
 
 /// Data for programs to read, with a published schema.
 ///
@@ -121,6 +121,10 @@ tool_outputs! {
     () => |()| ToolResult::default();
     String, &str, &String, Box<str>, Cow<'_, str> => |text| ToolResult::new([Content::text(text)]);
     Arc<str> => |text| ToolResult::new([&*text]);
+    Option<String>, Option<&str>, Option<&String>, Option<Box<str>>, Option<Cow<'_, str>>, Option<Arc<str>> => |text| {
+        // Words, since a model takes an empty result for a success with nothing to say.
+        text.map_or_else(|| "No result.".into_result(), ToolOutput::into_result)?
+    };
     Content, Link, Contents => |content| ToolResult::new([content]);
     Vec<Content>, Vec<Link>, Vec<Contents> => |content| ToolResult::new(content);
     bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize => |value| {
@@ -154,6 +158,15 @@ impl<T: Serialize + JsonSchema> ToolOutput for Structured<T> {
     }
 
     const SCHEMA: SchemaSource = SchemaSource(Some(schema::output::<T>));
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> ToolOutput for Json<T> {
+    fn into_result(self) -> Result<ToolResult> {
+        let json = schema::to_json(&self.0)?;
+        let object = if json.starts_with('{') { json } else { format!(r#"{{"result":{json}}}"#) };
+        Ok(ToolResult { structured: Some(object), ..ToolResult::default() })
+    }
 }
 
 // These are not beside the type, since it takes `schema/` to write data as JSON.
@@ -206,7 +219,7 @@ resource_outputs! {
     String, &str, &String, Box<str>, Cow<'_, str> => |text| vec![Contents::text("", text)];
     Arc<str> => |text| vec![Contents::text("", &*text)];
     &Vec<u8>, Arc<[u8]> => |data| vec![Contents::bytes("", data.to_vec())];
-    Vec<u8>, &[u8], Box<[u8]>, Cow<'_, [u8]> => |data| vec![Contents::bytes("", data)];
+    Base64, Vec<u8>, &[u8], Box<[u8]>, Cow<'_, [u8]> => |data| vec![Contents::bytes("", data)];
     Contents => |contents| vec![contents];
     Vec<Contents> => |contents| contents;
 }

@@ -1,50 +1,59 @@
-//! Finds what hosts would refuse in a derived input schema, and limits that nothing can meet.
+//! Finds what hosts would refuse or models could not use in a derived schema, and limits that nothing
+//! can meet.
 
 use super::graph::{ANY, Count, Form, Graph, Id, Rule};
+use super::keys;
 use crate::base::grammar::check_name;
 
 impl Graph {
-    /// `check_names` is false when these names are not the ones that get published.
-    pub(crate) fn lint(&self, check_names: bool) -> Result<(), String> {
+    /// `is_published` is false when this is not the input schema that clients see.
+    pub(crate) fn lint(&self, is_published: bool) -> Result<(), String> {
+        self.check_each_form(|form, place| {
+            if let Some(limits) = contradiction(form) {
+                return Err(format!(
+                    "no value of {place} can fit, as {limits}; correct one of them"
+                ));
+            }
+            if let Some(name) = form.object().and_then(|object| object.clash.as_ref()) {
+                return Err(format!("two fields of {place} are named `{name}`; rename one"));
+            }
+            if !is_published {
+                return Ok(());
+            }
+            for property in form.object().into_iter().flat_map(|object| &object.properties) {
+                check_name(&keys::published(&property.name))
+                    .map_err(|fault| format!("in {place}, {fault}"))?;
+            }
+            self.refuse_bare_bytes(form, place)
+        })
+    }
+
+    pub(super) fn lint_output(&self) -> Result<(), String> {
+        self.check_each_form(|form, place| self.refuse_bare_bytes(form, place))
+    }
+
+    /// `check` is also given the form's place, in words.
+    fn check_each_form(
+        &self,
+        check: impl Fn(&Form, &str) -> Result<(), String>,
+    ) -> Result<(), String> {
         let mut seen = vec![false; self.nodes.len()];
         let mut pending: Vec<(Id, String)> = vec![(self.root, String::new())];
         while let Some((id, path)) = pending.pop() {
             if id == ANY || std::mem::replace(&mut seen[id], true) {
                 continue;
             }
-            let place =
-                || if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
+            let place = if path.is_empty() { "the arguments".into() } else { format!("`{path}`") };
             let inside =
                 |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
             for form in &self[id].forms {
-                if let Some(limits) = contradiction(form) {
-                    return Err(format!(
-                        "no value of {} can fit, as {limits}; correct one of them",
-                        place()
-                    ));
-                }
+                check(form, &place)?;
                 if let Rule::List(list) = &form.rule {
-                    pending.extend(
-                        list.prefix
-                            .iter()
-                            .chain([&list.items])
-                            .map(|id| (*id, format!("{path}[]"))),
-                    );
+                    let items = list.prefix.iter().chain([&list.items]);
+                    pending.extend(items.map(|id| (*id, format!("{path}[]"))));
                 }
                 let Some(object) = form.object() else { continue };
-                if let Some(name) = &object.clash {
-                    return Err(format!(
-                        "two fields of {} are named `{name}`; rename one",
-                        place()
-                    ));
-                }
-                for property in &object.properties {
-                    if check_names {
-                        check_name(&property.name)
-                            .map_err(|fault| format!("in {}, {fault}", place()))?;
-                    }
-                    pending.push((property.node, inside(&property.name)));
-                }
+                pending.extend(object.properties.iter().map(|it| (it.node, inside(&it.name))));
                 pending.extend(object.others().map(|id| (id, inside("*"))));
             }
         }

@@ -4,6 +4,7 @@
 //! against the graph, and `portable` and `form` write it out again in the shapes that hosts accept.
 
 pub(crate) mod arguments;
+pub(crate) mod bytes;
 mod compile;
 mod constraints;
 pub(crate) mod defaults;
@@ -12,6 +13,8 @@ mod finite;
 mod form;
 pub(crate) mod graph;
 pub(crate) mod headers;
+pub(crate) mod json;
+pub(crate) mod keys;
 mod lint;
 mod newtypes;
 pub(crate) mod number;
@@ -19,6 +22,7 @@ pub(crate) mod order;
 pub(crate) mod pattern;
 pub(crate) mod portable;
 pub(crate) mod quoted;
+mod respell;
 mod root;
 mod sure;
 
@@ -41,6 +45,8 @@ pub(crate) struct OutputSchema {
     pub schema: Value,
     /// Whether the value must be sent as `{"result": value}`.
     pub wrapped: bool,
+    /// A mistake in the type, for start-up to report.
+    pub fault: Option<String>,
 }
 
 /// Describes what serde writes for a `T`.
@@ -63,7 +69,11 @@ fn describe_output(describe: Describe, keep_refs: bool) -> OutputSchema {
         let wrapper = object! {"type": "object", "properties": object! {"result": schema}, "required": ["result"]};
         graph = Graph::new(&document(vec![wrapper], &generator), Origin::Derived);
     }
-    OutputSchema { schema: portable::publish(&graph, Direction::Output, keep_refs), wrapped }
+    OutputSchema {
+        schema: portable::publish(&graph, Direction::Output, keep_refs),
+        wrapped,
+        fault: graph.lint_output().err(),
+    }
 }
 
 /// What fits all of `schemas`, together with the definitions that they refer to.

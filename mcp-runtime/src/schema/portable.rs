@@ -267,6 +267,7 @@ pub(crate) fn format_hint(format: &str) -> &str {
         }
         "duration" => "ISO 8601 duration, as PT1H30M",
         super::quoted::FORMAT => "integer, in quotes",
+        super::bytes::FORMAT => "bytes in base64",
         other => other,
     }
 }

@@ -1,21 +1,24 @@
-//! An integer that travels as a string.
+//! A value that travels as a string.
 
+use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::num::NonZero;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::Numeric;
-
-/// The `format` of a [`Quoted`], by which a bare number is known to be safe to quote.
+/// The `format` of a [`Quoted`] integer, by which a bare number is known to be safe to quote.
 pub(crate) const FORMAT: &str = "integer";
 
-/// An integer that is published and written as a string, as in `"9007199254740993"`.
+/// A value that is published as a string: read with `FromStr`, and written with `Display`.
+///
+/// Use it for a type that has no serde, as in `Quoted<Version>`. The model is told the type's name,
+/// and why a text did not parse.
 ///
 /// Hosts written in JavaScript round bare integers from 2<sup>53</sup> up, so use it for 64-bit
-/// ids, in arguments and results alike. A bare integer that cannot have been rounded is taken too.
+/// ids too, in arguments and results alike. A bare integer that cannot have been rounded is taken too.
 ///
 /// ```
 /// use mcp_runtime::Quoted;
@@ -32,8 +35,8 @@ pub(crate) const FORMAT: &str = "integer";
 pub struct Quoted<T>(pub T);
 
 impl<T> From<T> for Quoted<T> {
-    fn from(integer: T) -> Self {
-        Self(integer)
+    fn from(value: T) -> Self {
+        Self(value)
     }
 }
 
@@ -55,8 +58,7 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Quoted<T> {
     }
 }
 
-// Of the numbers, only integers are `Ord`.
-impl<T: Numeric<Number: Ord>> JsonSchema for Quoted<T> {
+impl<T> JsonSchema for Quoted<T> {
     fn inline_schema() -> bool {
         true
     }
@@ -66,6 +68,19 @@ impl<T: Numeric<Number: Ord>> JsonSchema for Quoted<T> {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        schemars::json_schema!({"type": "string", "format": FORMAT, "pattern": "^-?[0-9]+$"})
+        schema(typeid::of::<T>(), type_name::<T>())
     }
+}
+
+fn schema(id: TypeId, name: &str) -> Schema {
+    macro_rules! is_one_of {
+        ($($integer:ty)*) => {
+            [$(TypeId::of::<$integer>(), TypeId::of::<NonZero<$integer>>()),*].contains(&id)
+        };
+    }
+    if is_one_of!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize) {
+        return schemars::json_schema!({"type": "string", "format": FORMAT, "pattern": "^-?[0-9]+$"});
+    }
+    let name = name.split('<').next().and_then(|path| path.rsplit("::").next());
+    schemars::json_schema!({"type": "string", "format": name})
 }

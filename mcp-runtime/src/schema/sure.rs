@@ -2,6 +2,7 @@
 //! such a scalar, and skips the full check in `Walk::fit_form`.
 
 use super::graph::{Form, Kind, Rule};
+use super::respell;
 use crate::base::json::{is_in_word, string_length};
 
 #[derive(Clone, Copy, Default)]
@@ -25,7 +26,7 @@ impl Sure {
             _ => (0, false),
         };
         Self {
-            any_text: takes_any(Kind::Text),
+            any_text: takes_any(Kind::Text) && first(Kind::Text).and_then(respell::of).is_none(),
             any_boolean: takes_any(Kind::Boolean),
             digits,
             fraction,

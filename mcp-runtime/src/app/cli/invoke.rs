@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::process::ExitCode;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Arg, ArgMatches, Command};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -10,6 +11,9 @@ use serde_json::{Value, json};
 use super::terminal::{Terminal, count, items, plain, say};
 use super::{JSON, Outcome, flag, option, revision, value, values};
 use crate::base::json::object;
+use crate::model::item::Ready;
+use crate::schema::arguments::Field;
+use crate::schema::keys;
 use crate::transport::in_process::connection::{Connection, named, parse};
 use crate::transport::in_process::response::{Response, binary, content};
 
@@ -32,7 +36,7 @@ pub(super) fn commands() -> [Command; 3] {
         [
             Arg::new(PAIRS).value_name("KEY=VALUE").num_args(0..).help(
                 "An argument. Repeat a key for a list. KEY:=JSON gives any JSON, and KEY@FILE a \
-             file's text",
+             file's text or bytes",
             ),
             option(ARGS, "JSON", "The arguments as a JSON object, or @FILE, or - for stdin"),
         ]
@@ -56,11 +60,16 @@ pub(super) fn run(
         "call" => {
             let tools = connection.list::<Value>("tools", terminal)?;
             let tool = tools.iter().find(|tool| tool["name"] == subject).unwrap_or(&Value::Null);
-            let arguments = arguments(matches, &tool["inputSchema"], most, terminal)?;
+            let ready = connection.core.handle.catalog().tools.get(subject);
+            let arguments =
+                arguments(matches, &tool["inputSchema"], fields(ready.as_deref()), most, terminal)?;
             ("tools/call", named(subject, &arguments))
         }
         "prompt" => {
-            ("prompts/get", named(subject, &arguments(matches, &Value::Null, most, terminal)?))
+            let ready = connection.core.handle.catalog().prompts.get(subject);
+            let arguments =
+                arguments(matches, &Value::Null, fields(ready.as_deref()), most, terminal)?;
+            ("prompts/get", named(subject, &arguments))
         }
         _ => ("resources/read", object! {"uri": subject}.to_string()),
     };
@@ -77,31 +86,45 @@ pub(super) fn run(
     Ok(if response.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
+fn fields(item: Option<&impl Ready>) -> &[Field] {
+    item.map_or(&[], |item| item.signature().fields())
+}
+
 /// The arguments as JSON. Values stay strings, which the server converts as it does a model's.
 fn arguments(
     matches: &ArgMatches,
     schema: &Value,
+    fields: &[Field],
     most: usize,
     terminal: &mut Terminal,
 ) -> Outcome<String> {
-    let mut read = |source: &str| {
-        let (mut text, limit) = (String::new(), (most as u64).saturating_add(1));
+    let mut read = |source: &str, is_bytes: bool| {
+        let (mut bytes, limit) = (Vec::new(), (most as u64).saturating_add(1));
         let length = match source {
-            "-" => terminal.input.by_ref().take(limit).read_to_string(&mut text),
-            _ => {
-                std::fs::File::open(source).and_then(|it| it.take(limit).read_to_string(&mut text))
-            }
+            "-" => terminal.input.by_ref().take(limit).read_to_end(&mut bytes),
+            _ => std::fs::File::open(source).and_then(|it| it.take(limit).read_to_end(&mut bytes)),
         };
         match length.map_err(|error| format!("cannot read {source}: {error}"))? {
             length if length > most => {
                 Err(crate::protocol::failure::Failure::too_large(most).message)
             }
-            _ => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            _ if is_bytes => Ok(BASE64_STANDARD.encode(bytes)),
+            _ => match str::from_utf8(&bytes) {
+                Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+                Err(_) => {
+                    Err(format!("cannot read {source}: it is not UTF-8, and text is expected here"))
+                }
+            },
         }
     };
+    let is_bytes = |key: &str| {
+        fields
+            .iter()
+            .any(|field| field.is_bytes && keys::published(&field.name) == keys::published(key))
+    };
     let whole = match value(matches, ARGS).unwrap_or("{}") {
-        "-" => read("-")?,
-        json => json.strip_prefix('@').map_or_else(|| Ok(json.into()), &mut read)?,
+        "-" => read("-", false)?,
+        json => json.strip_prefix('@').map_or_else(|| Ok(json.into()), |file| read(file, false))?,
     };
     let needs_object = "`--args` needs a JSON object";
     let whole = parse::<&RawValue>(&whole).map_err(|cause| format!("{needs_object}: {cause}"))?;
@@ -112,7 +135,9 @@ fn arguments(
         let at = at.ok_or_else(|| format!("`{pair}` is not an argument; write KEY=VALUE"))?;
         let (key, text) = (&pair[..at], &pair[at + 1..]);
         let (key, json) = match key.strip_suffix(':') {
-            _ if pair[at..].starts_with('@') => (key, json!(read(text)?).to_string()),
+            _ if pair[at..].starts_with('@') => {
+                (key, json!(read(text, is_bytes(key))?).to_string())
+            }
             Some(key) => {
                 let json = parse::<&RawValue>(text);
                 (key, json.map_err(|cause| format!("`{key}:=` needs JSON: {cause}"))?.to_string())

@@ -221,7 +221,7 @@ impl OptionalData {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "neither content nor data with a schema",
-    note = "if the type is yours, put `#[data]` on it (or derive `Serialize` and `JsonSchema`)",
+    note = "if the type is yours, put `#[data]` on it (or derive `Serialize` and `JsonSchema`); if it has only `Serialize`, wrap it in `Json`",
     note = "a tool can also return text, a number, `()` or `Content`, and any of these in a `Result`"
 )]
 pub trait ToolData: Serialize + JsonSchema {}

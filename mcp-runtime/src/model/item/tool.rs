@@ -163,12 +163,19 @@ impl Tool {
             Some(schema) => {
                 let supplied = Supplied::new(&schema)?;
                 (
-                    Some(OutputSchema { schema: pattern::portable(schema), wrapped: false }),
+                    Some(OutputSchema {
+                        schema: pattern::portable(schema),
+                        wrapped: false,
+                        fault: None,
+                    }),
                     Some(supplied),
                 )
             }
             None => (self.output.0.map(|generate| generate(self.keep_refs)), None),
         };
+        if let Some(fault) = output.as_ref().and_then(|output| output.fault.as_ref()) {
+            return Err(format!("in its result, {fault}"));
+        }
         let keys_are_harmless = takes_nothing && self.read_only == Some(true);
         Ok(ReadyTool {
             tool: self,

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 pub use self::rate_limit::RateLimit;
 use crate::base::sync::BoxFuture;
+use crate::base::uri::{Encoding, expand};
 use crate::model::invocation::{Invocation, Subject};
 use crate::{Contents, Context, Link, Message, Result, ToolResult};
 
@@ -124,13 +125,13 @@ impl Call {
         match &self.invocation.subject {
             Subject::Resource(ready, _) => self
                 .canonical_uri
-                .get_or_init(|| crate::base::uri::expand(&ready.resource.uri, self.arguments())),
+                .get_or_init(|| expand(&ready.resource.uri, self.arguments(), Encoding::Least)),
             subject => subject.name(),
         }
     }
 
     /// The arguments, or a URI's variables, converted as they will be for the handler: `"true"`
-    /// for a `bool` is `true` here. Defaults are not filled in, and arguments that the handler
+    /// for a `bool` is `true` here, and a UUID is in lower case with hyphens. Defaults are not filled in, and arguments that the handler
     /// will never get, because they are invalid, are as they came. For a completion they
     /// are the texts that the user has given so far.
     pub fn arguments(&self) -> &Map<String, Value> {

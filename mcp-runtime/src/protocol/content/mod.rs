@@ -4,6 +4,7 @@ mod foreign;
 mod icon;
 mod resource;
 mod result;
+mod template;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -12,6 +13,7 @@ pub use self::icon::{Icon, Theme};
 pub use self::resource::{Body, Contents, Link};
 pub use self::result::ToolResult;
 pub(crate) use self::result::too_large;
+pub use self::template::uri;
 use crate::Revision;
 use crate::base::wire::{base64_member, close, key, member, members};
 use crate::protocol::revision::Feature;

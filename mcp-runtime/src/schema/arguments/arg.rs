@@ -25,7 +25,7 @@ use crate::schema::{Describe, headers, to_json};
     message = "`{Self}` cannot be an argument",
     label = "clients cannot send this type",
     note = "put `#[data]` on your own type, or derive `Deserialize` and `JsonSchema` for it",
-    note = "for a type from another crate, turn on its `serde` feature and its feature in `schemars`"
+    note = "for a type from another crate, turn on its feature in `schemars`, or wrap it in `Json` (serde) or `Quoted` (`FromStr`)"
 )]
 pub trait Argument: DeserializeOwned + JsonSchema + Send + 'static {}
 

@@ -43,6 +43,15 @@ impl Contract {
         walked && walk.problems.count() == 0
     }
 
+    /// Gives UUIDs and the like their usual spelling, in arguments that have been converted.
+    pub(super) fn respell(&self, json: &str) -> Option<String> {
+        let mut walk =
+            Walk::new(&self.graph, Checked::Arguments(UnknownKeys::Refuse), 2 * json.len());
+        (walk.rewriting, walk.is_exact, walk.respells) = (true, true, true);
+        walk.value(self.graph.root, &mut Cursor::new(json, LEVELS), &Path::Root).ok()?;
+        Some(walk.out)
+    }
+
     /// Converts valid JSON as far as it goes, and lists the problems that are left. Text that
     /// `is_exact` was written here, so no host has rounded its numbers.
     pub(super) fn rewrite(

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::expected::got;
+use super::expected::{form_of_text, got};
 use super::problems::{Path, Problems, shorten};
 use super::signature::{Position, Signature};
 use super::walk::{Checked, Stop, Walk};
@@ -49,10 +49,11 @@ impl Signature {
         self.decode(&json, problems)
     }
 
-    /// The text that [`read`](Self::read) would decode, unless it would refuse it first.
+    /// The text that [`read`](Self::read) would decode, unless it would refuse it first. Text that
+    /// a type reads as one value has one spelling in it.
     pub(crate) fn convert(&self, json: &str, unknown: UnknownKeys) -> Option<String> {
         let (json, problems) = self.rewrite(json, unknown).ok()?;
-        problems.into_result().ok().map(|()| json)
+        problems.into_result().ok().map(|()| self.contract.respell(&json).unwrap_or(json))
     }
 
     fn rewrite(&self, json: &str, unknown: UnknownKeys) -> Result<(String, Problems), Problems> {
@@ -113,7 +114,13 @@ impl Signature {
                     let column = failing_column(parameter, &text, &error);
                     let cause = shorten(&error.to_string(), 200);
                     locate(&text, column, &at, &mut |at, json| {
-                        problems.add(at, || format!("{cause} (got {})", got(json)))
+                        problems.add(at, || {
+                            format!(
+                                "{cause} (got {}){}",
+                                got(json),
+                                form_of_text(&self.contract.graph, at)
+                            )
+                        })
                     });
                 }
             }

@@ -1,6 +1,6 @@
 //! Says in words what was expected and what came, so that a model can correct its call.
 
-use super::problems::shorten;
+use super::problems::{Path, shorten};
 use crate::base::json::Cursor;
 use crate::base::spelling::nearest;
 use crate::schema::graph::{Count, Form, Graph, Kind, Node, Object, Rule};
@@ -36,6 +36,29 @@ pub(super) fn expected(graph: &Graph, node: &Node, json: &str) -> String {
         0 => "null".into(),
         _ => list(forms.into_iter(), " or "),
     }
+}
+
+/// Ends a type's own refusal with the form of the text at `at`, which that seldom gives.
+pub(super) fn form_of_text(graph: &Graph, at: &Path<'_>) -> String {
+    let has_format = |form: &Form| matches!(&form.rule, Rule::Text(text) if text.format.is_some());
+    let node = node_at(graph, at).filter(|node| node.forms.iter().any(has_format));
+    node.map(|node| format!("; expected {}", expected(graph, node, ""))).unwrap_or_default()
+}
+
+fn node_at<'g>(graph: &'g Graph, at: &Path<'_>) -> Option<&'g Node> {
+    let id = match *at {
+        Path::Root => graph.root,
+        Path::Key(parent, key) => node_at(graph, parent)?.objects().find_map(|object| {
+            object.property(key).map(|property| property.node).or_else(|| object.others().next())
+        })?,
+        Path::Index(parent, index) => {
+            node_at(graph, parent)?.forms.iter().find_map(|form| match &form.rule {
+                Rule::List(list) => Some(*list.prefix.get(index).unwrap_or(&list.items)),
+                _ => None,
+            })?
+        }
+    };
+    Some(&graph[id])
 }
 
 pub(super) fn unknown_key(object: &Object, key: &str) -> String {

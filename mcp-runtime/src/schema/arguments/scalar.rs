@@ -5,6 +5,7 @@ use super::walk::{Checked, Fit, Step, Walk};
 use crate::base::json::Cursor;
 use crate::schema::graph::{Count, Form, Id, Kind, Node, Origin, Property, Rule};
 use crate::schema::number::{canonical, whole};
+use crate::schema::respell;
 
 /// Formats in which neither `""` nor `"null"` is a value.
 const NEVER_BLANK: [&str; 13] = [
@@ -41,7 +42,8 @@ impl Walk<'_> {
         }
         let fit = self.fit(node, kind, json);
         if fit == Fit::Exact {
-            self.write(json);
+            let respelt = if self.respells { self.respelt(node, json) } else { None };
+            self.write(respelt.as_deref().unwrap_or(json));
             return if kind == Kind::Text { self.bound_decimal(node, json, at) } else { Ok(()) };
         }
         let converts = fit == Fit::No && self.rewriting && self.subject != Checked::Result;
@@ -57,6 +59,15 @@ impl Walk<'_> {
             None if converts => self.lone_item(node, json, cursor.levels_left(), at),
             None => self.mismatch(fit, node, json, at),
         }
+    }
+
+    /// The usual spelling of a string, if the form that takes it has one.
+    fn respelt(&self, node: &Node, json: &str) -> Option<String> {
+        let text = Cursor::new(json, 0).string().ok()?;
+        let takes =
+            |form: &&Form| form.kind == Kind::Text && self.fit_form(form, json) == Fit::Exact;
+        let respell = respell::of(node.forms.iter().find(takes)?)?;
+        Some(format!("\"{}\"", respell(&text)?))
     }
 
     /// Whether the next value stands for "not given", and so must not reach serde.

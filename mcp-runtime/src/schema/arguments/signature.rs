@@ -12,7 +12,7 @@ use super::{Mirrored, Parameter, UnknownKeys};
 use crate::base::json::object;
 use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Object, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
-use crate::schema::{defaults, document, headers, order, pattern};
+use crate::schema::{defaults, document, headers, keys, order, pattern};
 
 /// A top-level argument, as prompts and the command line list it.
 pub(crate) struct Field {
@@ -20,6 +20,12 @@ pub(crate) struct Field {
     pub description: Option<String>,
     pub required: bool,
     pub is_list: bool,
+    /// Whether it, or each of its items, is bytes in base64.
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only the command line reads files")
+    )]
+    pub is_bytes: bool,
     /// The members of an enum, or `true` and `false`.
     pub choices: Vec<String>,
 }
@@ -47,6 +53,8 @@ pub(crate) struct Signature {
     /// What is published in place of the derived schema.
     supplied_schema: Option<Value>,
     keep_refs: bool,
+    /// Whether any key is published in another spelling.
+    is_respelt: bool,
     fields: OnceLock<Vec<Field>>,
     mirrored: Vec<Mirrored>,
 }
@@ -90,6 +98,10 @@ impl Signature {
         defaults::vet(&mut schema, slots.iter().map(|slot| slot.parameter.describe));
         let mut contract = Contract::new(&schema, Origin::Derived)?;
         slots.iter().for_each(|slot| slot.survey(&mut contract.graph));
+        let respelt = match supplied {
+            None => keys::accept_published(&mut contract.graph)?,
+            Some(_) => Vec::new(),
+        };
         let graph = &contract.graph;
         graph.lint(supplied.is_none())?;
 
@@ -111,11 +123,19 @@ impl Signature {
             independent,
             supplied_schema: supplied.map(pattern::portable),
             keep_refs,
+            is_respelt: !respelt.is_empty(),
             fields: OnceLock::new(),
             mirrored: Vec::new(),
         };
         if may_mirror {
             signature.mirrored = headers::mirrored(&signature.publish())?;
+        }
+        if let Some(key) =
+            signature.mirrored.iter().flat_map(|it| &it.path).find(|key| respelt.contains(key))
+        {
+            return Err(format!(
+                "`{key}` stands for a key that hosts refuse, which would get past the check of its `header`; rename the key"
+            ));
         }
         signature.drop_unseen_aliases()?;
         Ok(signature)
@@ -148,7 +168,11 @@ impl Signature {
     /// takes far less memory.
     pub(crate) fn publish(&self) -> Value {
         let derived = || publish(&self.contract.graph, Direction::Input, self.keep_refs);
-        self.supplied_schema.clone().unwrap_or_else(derived)
+        let mut schema = self.supplied_schema.clone().unwrap_or_else(derived);
+        if self.is_respelt {
+            keys::respell(&mut schema);
+        }
+        schema
     }
 
     /// The top-level arguments in declared order, flattened ones included.
@@ -331,7 +355,8 @@ fn is_plain(graph: &Graph, node: &Node) -> bool {
 fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
     let fields = graph[graph.root].properties().map(|property| {
         let node = &graph[property.node];
-        let schema = &published["properties"][&property.name];
+        let all = &published["properties"];
+        let schema = all.get(&property.name).unwrap_or(&all[&*keys::published(&property.name)]);
         let description = schema.get("description").or(node.note("description"));
         let choices = node.advertised().filter(|_| !node.any).flat_map(|form| match form.kind {
             Kind::Boolean if form.choices.is_empty() => vec!["true".into(), "false".into()],
@@ -348,6 +373,7 @@ fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
             description: description.and_then(Value::as_str).map(Into::into),
             required: property.required,
             is_list: schema["type"] == "array",
+            is_bytes: node.forms.iter().any(|form| graph.is_base64(form)),
             choices: choices.collect(),
         }
     });

@@ -59,6 +59,8 @@ pub(super) struct Walk<'g> {
     pub rewriting: bool,
     /// Whether bare numbers are known to be as their author wrote them, and not rounded by a host.
     pub is_exact: bool,
+    /// Whether a rewrite gives UUIDs and the like their usual spelling.
+    pub respells: bool,
     pub out: String,
     pub problems: Problems,
     /// A stack, shared by all unions so that none allocates.
@@ -78,6 +80,7 @@ impl<'g> Walk<'g> {
             subject,
             rewriting: false,
             is_exact: false,
+            respells: false,
             out,
             problems,
             candidates,
