@@ -86,6 +86,15 @@ pub fn sweep(folder: &Path) {
     }
 }
 
+/// Why the file at `path`, which reads as `old`, must be left as it is.
+pub fn why_not_to_replace(path: &Path, old: &Text) -> Option<&'static str> {
+    if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
+        return Some("it is read-only");
+    }
+    old.is_lossy
+        .then_some("it is not valid UTF-8, so some of it would be lost; save it as UTF-8 first")
+}
+
 /// A file's next content, complete on disk under a hidden name.
 pub struct Staged {
     file: NamedTempFile,
@@ -110,14 +119,6 @@ impl Staged {
     pub fn replacing(path: &Path, old: &Text, text: &str) -> io::Result<Self> {
         let path = path.canonicalize()?;
         let metadata = fs::metadata(&path)?;
-        if metadata.permissions().readonly() {
-            return Err(io::Error::other("it is read-only"));
-        }
-        if old.is_lossy {
-            return Err(io::Error::other(
-                "it is not valid UTF-8, so some of it would be lost; save it as UTF-8 first",
-            ));
-        }
         let staged = Self::new(&path, &old.encode(text))?;
         #[cfg(unix)]
         {

@@ -5,9 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::read::markup::Markup;
 use crate::read::name::{Name, Scheme};
 use crate::read::record::Record;
-use crate::read::{front_matter, pattern};
+use crate::read::{front_matter, pattern, words};
 use crate::{Outcome, disk};
 
 const USUAL: [&str; 7] = [
@@ -52,7 +53,23 @@ impl Folders {
 
     /// The folders that `root`'s settings name, else one that has records, else `docs/adr`.
     pub fn find(root: &Path) -> Outcome<Self> {
-        let mut folders = if let Some(text) = setting(root, ".adr-dir")? {
+        let found = Self::declared(root)?.or_else(|| is_project(root).then(|| search(root))?);
+        let mut folders = found.unwrap_or_else(|| Self::one(root.join(USUAL[0])));
+        for path in &mut folders.paths {
+            *path = resolve(path);
+            if !path.starts_with(root) {
+                return Err(format!(
+                    "the ADR folder {} is outside the project; to use it, name it with --dir",
+                    path.display()
+                ));
+            }
+        }
+        Ok(folders)
+    }
+
+    /// The folders that `root`'s settings name, else the usual one that has records.
+    fn declared(root: &Path) -> Outcome<Option<Self>> {
+        Ok(Some(if let Some(text) = setting(root, ".adr-dir")? {
             Self::one(root.join(text.trim().replace('\\', "/")))
         } else if let Some(text) = setting(root, ".log4brains.yml")? {
             let scalars = front_matter::scalars(&text)
@@ -71,25 +88,102 @@ impl Folders {
                 );
             }
             Self { paths, top_only: false, is_span: false, log4brains: true }
+        } else if let Some(path) = adr_j(root, "docPath")? {
+            Self::one(path)
         } else {
-            let usual =
-                USUAL.iter().map(|folder| root.join(folder)).find(|folder| has_records(folder));
-            usual
-                .map(Self::one)
-                .or_else(|| is_project(root).then(|| search(root))?)
-                .unwrap_or_else(|| Self::one(root.join(USUAL[0])))
-        };
-        for path in &mut folders.paths {
-            *path = resolve(path);
-            if !path.starts_with(root) {
-                return Err(format!(
-                    "the ADR folder {} is outside the project; to use it, name it with --dir",
-                    path.display()
-                ));
-            }
-        }
-        Ok(folders)
+            let mut usual = USUAL.iter().map(|folder| root.join(folder));
+            return Ok(usual.find(|folder| has_records(folder)).map(Self::one));
+        }))
     }
+}
+
+/// The project that holds `start`: the nearest folder that has records, or that has `dir`, up to the
+/// repository's root. If none has, it is that root.
+pub fn project_around(start: &Path, dir: Option<&Path>) -> PathBuf {
+    let start = resolve(start);
+    let outward = || start.ancestors().take_while(|folder| is_project(folder));
+    let repository =
+        outward().find(|folder| [".git", ".hg", ".jj"].iter().any(|it| folder.join(it).exists()));
+    let mut candidates = outward().take_while(|folder| match repository {
+        Some(root) => folder.starts_with(root),
+        None => *folder == start || !is_shared(folder),
+    });
+    let first_folder = |root: &Path| match dir {
+        Some(dir) => Some(root.join(dir)).filter(|folder| folder.is_dir()),
+        None => match Folders::declared(root) {
+            // A search from further up would find the records of a neighbouring package.
+            Ok(found) => found
+                .or_else(|| (root == start).then(|| search(root))?)
+                .map(|mut it| it.paths.swap_remove(0)),
+            Err(_) => Some(root.to_owned()),
+        },
+    };
+    let nearest = candidates.find_map(|root| Some((root, first_folder(root)?)));
+    // `docs`, with `adr` in it, looks like a project, but those are the records of the one around it.
+    let claims = |root: &&Path| {
+        nearest.as_ref().is_none_or(|(_, folder)| {
+            dir.is_none()
+                && Folders::declared(root).is_ok_and(|found| {
+                    found.is_some_and(|found| {
+                        found.paths.iter().any(|it| resolve(folder).starts_with(resolve(it)))
+                    })
+                })
+        })
+    };
+    let outer = if nearest.is_some() { candidates.find(claims) } else { repository };
+    outer.or(nearest.as_ref().map(|(root, _)| *root)).unwrap_or(&start).to_owned()
+}
+
+/// Whether anyone may put files in `folder`, as in `/tmp`.
+fn is_shared(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return folder
+        .metadata()
+        .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o002 != 0);
+    #[cfg(not(unix))]
+    return folder == resolve(&std::env::temp_dir());
+}
+
+/// The team's templates for a record in `folder`, the likeliest first.
+pub fn templates(root: &Path, folders: &Folders, folder: &Path) -> Vec<PathBuf> {
+    let named = adr_j(root, "templateFile").ok().flatten().map(|path| resolve(&path));
+    let mut found: Vec<_> = named.into_iter().filter(|path| path.starts_with(root)).collect();
+    for folder in
+        folder.ancestors().take_while(|it| folders.paths.iter().any(|top| it.starts_with(top)))
+    {
+        let entries = WalkDir::new(folder).max_depth(2).into_iter().filter_entry(|entry| {
+            entry.depth() == 0
+                || entry.file_type().is_file()
+                || (entry.file_type().is_dir() && holds_templates(entry))
+        });
+        let mut own: Vec<_> = entries
+            .flatten()
+            .filter(|entry| {
+                let Some((name, _)) =
+                    name_of(entry.path(), 1).filter(|_| entry.file_type().is_file())
+                else {
+                    return false;
+                };
+                // adr-tools' `templates/init.md` is its first record. A project's own `templates` are for other things.
+                let is_filed = entry.depth() == 2 && name.stem != "init";
+                let is_zero = name.number().is_some_and(|(number, _)| number == 0);
+                let is_ours = folders.is_recursive(folder)
+                    || (entry.depth() == 1 && !name.stem.contains(char::is_uppercase));
+                is_ours
+                    && (is_filed
+                        || name.is_template()
+                        || (is_zero && read(entry.path(), &name).is_some_and(|it| it.is_unfilled)))
+            })
+            .map(DirEntry::into_path)
+            .collect();
+        own.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+        found.extend(own);
+    }
+    found
+}
+
+fn holds_templates(entry: &DirEntry) -> bool {
+    words::is_template_folder(&entry.file_name().to_string_lossy())
 }
 
 /// Some hosts start a server in `/` or at home, where any records found are a stranger's.
@@ -115,17 +209,10 @@ pub fn walk(
 ) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
     WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter().filter_entry(|entry| {
         let name = entry.file_name().to_string_lossy();
-        let skipped = [
-            "template",
-            "templates",
-            "_templates",
-            "node_modules",
-            "target",
-            "vendor",
-            "third_party",
-        ];
-        let is_skipped = entry.file_type().is_dir()
-            && skipped.iter().any(|skipped| name.eq_ignore_ascii_case(skipped));
+        let is_foreign = ["node_modules", "target", "vendor", "third_party"]
+            .iter()
+            .any(|it| name.eq_ignore_ascii_case(it));
+        let is_skipped = entry.file_type().is_dir() && (is_foreign || holds_templates(entry));
         !name.starts_with('.') && !is_skipped
     })
 }
@@ -133,32 +220,43 @@ pub fn walk(
 /// How a file in the folder is written.
 #[derive(PartialEq)]
 pub enum Format {
-    Markdown,
+    Readable,
     /// We cannot read it, but its number is taken.
     Other,
 }
 
 /// The name of a file that may be a record. In `0007-slug/README.md`, the folder has the name.
 pub fn name_of(path: &Path, depth: usize) -> Option<(Name, Format)> {
+    let markup = Markup::of(path);
     let format = match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "md" | "markdown" | "mdx" => Format::Markdown,
-        "adoc" | "asciidoc" | "rst" | "org" | "txt" => Format::Other,
+        _ if markup.is_some() => Format::Readable,
+        "org" | "txt" => Format::Other,
         _ => return None,
     };
-    let mut name = Name::parse(&path.file_stem()?.to_string_lossy());
+    let parse = |stem: &str| Name::parse(stem).written_in(markup.unwrap_or(Markup::Markdown));
+    let mut name = parse(&path.file_stem()?.to_string_lossy());
     if name.is_index() {
-        name = Name::parse(&path.parent()?.file_name()?.to_string_lossy());
+        name = parse(&path.parent()?.file_name()?.to_string_lossy());
         // `2024/` and `01-storage/` are categories.
         let is_category = name.number().is_some() && (name.id.len() < 3 || name.slug().is_empty());
-        return (depth > 1 && !is_category && format == Format::Markdown).then_some((name, format));
+        return (depth > 1 && !is_category && format == Format::Readable).then_some((name, format));
     }
-    (format == Format::Markdown || name.scheme != Scheme::Plain).then_some((name, format))
+    (format == Format::Readable || name.scheme != Scheme::Plain).then_some((name, format))
 }
 
 fn setting(root: &Path, file: &str) -> Outcome<Option<String>> {
     let path = root.join(file);
     let text = path.is_file().then(|| disk::read(&path)).transpose();
     Ok(text.map_err(|error| format!("cannot read {file}: {error}"))?.map(|text| text.text))
+}
+
+/// A path among adr-j's settings, which are Java properties.
+fn adr_j(root: &Path, key: &str) -> Outcome<Option<PathBuf>> {
+    let text = setting(root, ".adr/config.properties")?.unwrap_or_default();
+    let value =
+        text.lines().find_map(|line| line.trim().strip_prefix(key)?.trim_start().strip_prefix('='));
+    let unescaped = value.map(|value| value.trim().replace(r"\\", "/").replace('\\', ""));
+    Ok(unescaped.filter(|path| !path.is_empty()).map(|path| root.join(path)))
 }
 
 /// A folder with a telling name, nearest the root; else the one that spans all numbered decisions.
@@ -229,5 +327,9 @@ fn named(entry: &DirEntry) -> Option<(&Path, Name)> {
 }
 
 fn reads_as_decision(path: &Path, name: &Name) -> bool {
-    disk::read(path).is_ok_and(|file| Record::read(name, &file.text).reads_as_decision())
+    read(path, name).is_some_and(|record| record.reads_as_decision())
+}
+
+fn read(path: &Path, name: &Name) -> Option<Record> {
+    Some(Record::read(name, &disk::read(path).ok()?.text))
 }

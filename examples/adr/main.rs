@@ -5,9 +5,12 @@
 //! cargo run --example adr -- --root /path/to/project
 //! ```
 //!
-//! MCP appears only here, in `server` and in `view`. The rest is ordinary Rust: `folder` finds the records,
-//! `read` understands one, `store` keeps a `catalog` of them fresh, `report` turns that into
-//! replies, `write` changes files through `disk`, and `watch` notices changes.
+//! To learn the framework, read this file and then `server.rs`. This one takes options, builds the
+//! state and starts background work; that one has every tool, resource and prompt.
+//!
+//! The rest is ordinary Rust that you need not open: `folder` finds the records, `read` understands
+//! one, `store` keeps a `catalog` of them fresh, `report` and `view` turn that into replies, `write`
+//! changes files through `disk`, and `watch` notices changes.
 
 mod catalog;
 mod disk;
@@ -31,9 +34,10 @@ use crate::store::Store;
 /// A failure is a sentence for the model, which gives the cause and the remedy.
 type Outcome<T> = Result<T, String>;
 
+// These join the options that every server has, such as `--http`, and `install` passes them on.
 #[derive(clap::Args)]
 struct Options {
-    /// The project [default: $CLAUDE_PROJECT_DIR, else the working directory]
+    /// The project [default: $CLAUDE_PROJECT_DIR, else the one around the working directory]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The folder of records, from the project [default: where its settings or its records are]
@@ -42,24 +46,41 @@ struct Options {
     dir: Option<PathBuf>,
 }
 
+impl Options {
+    fn open(self) -> Result<Store> {
+        let is_chosen = self.root.is_some() || self.dir.is_some();
+        let root = match self.root {
+            Some(root) => root,
+            // A host starts its servers wherever the user happens to be, which may be a subfolder.
+            None => {
+                let from_host =
+                    std::env::var_os("CLAUDE_PROJECT_DIR").filter(|dir| !dir.is_empty());
+                let start = std::path::absolute(from_host.unwrap_or(".".into()))?;
+                folder::project_around(&start, self.dir.as_deref())
+            }
+        };
+        Ok(Store::new(&root, self.dir.as_deref(), is_chosen)?)
+    }
+}
+
 fn main() -> ExitCode {
-    server![]
-        .description("Reads and writes a project's Architecture Decision Records.")
-        .instructions(
-            "Search this project's Architecture Decision Records (ADRs) before proposing a design. \
-             To reverse a decision, create a record that supersedes it.",
-        )
-        .run_with(|server, options: Options| {
-            let from_host = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|dir| !dir.is_empty());
-            let is_chosen = options.root.is_some() || options.dir.is_some();
-            let root = options.root.or(from_host.map(PathBuf::from)).unwrap_or_else(|| ".".into());
-            let store = Arc::new(Store::new(&root, options.dir.as_deref(), is_chosen)?);
+    // The list is empty because the handlers are methods of `Decisions`, which needs the options.
+    server![].description("Reads and writes a project's Architecture Decision Records.").run_with(
+        |server, options: Options| {
+            // An error here ends the program with its message.
+            let store = Arc::new(options.open()?);
+            let decisions = Decisions { store: store.clone() };
             // Read before serving, so that every later change is news. Requests report any failure.
             let seen = store.catalog().map(|catalog| catalog.adrs).unwrap_or_default();
-            Ok(server.with(Decisions { store: store.clone() }).background(|handle| async move {
+
+            // Hosts put the instructions before the model at the start of a conversation.
+            let server = server.instructions(decisions.instructions()).with(decisions);
+            // The handle reaches clients from outside any request. Watching blocks, so it gets a thread.
+            Ok(server.background(|handle| async move {
                 std::thread::spawn(move || {
                     watch::run(&store, seen, |changed| server::announce(&handle, changed))
                 });
             }))
-        })
+        },
+    )
 }

@@ -7,7 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::Outcome;
 use crate::catalog::{Adr, Catalog};
-use crate::read::markdown::{escape, one_line};
+use crate::read::line::one_line;
+use crate::read::markup::Markup;
 
 /// Hosts refuse or cut replies much beyond this many bytes.
 const LARGEST_REPLY: usize = 80_000;
@@ -36,6 +37,13 @@ pub fn shorten(text: &str) -> String {
 pub fn tags(adr: &Adr) -> Vec<String> {
     let more = (adr.record.tags.len() > MOST_TAGS).then(|| "…".to_owned());
     adr.record.tags.iter().take(MOST_TAGS).map(|tag| shorten(tag)).chain(more).collect()
+}
+
+/// The names of a team's own fields and sections, quoted, as they come from its files.
+pub fn names(names: &[String]) -> String {
+    let quoted: Vec<_> =
+        names.iter().take(MOST_TAGS).map(|name| format!("\"{}\"", shorten(name))).collect();
+    quoted.join(", ")
 }
 
 /// As many of `items` as fit in a reply.
@@ -130,7 +138,7 @@ pub fn content(adr: &Adr, offset: usize) -> Outcome<String> {
     Ok(format!("{}{}", &text[start..end], if end < text.len() { &cut } else { "" }))
 }
 
-/// The records that hold `query` as a phrase, or failing that all of its words.
+/// The records that hold `query` as a phrase, or failing that all of its words. Comments do not count.
 pub fn search(catalog: &Catalog, query: &str) -> Outcome<String> {
     let words: Vec<_> = query.split_whitespace().collect();
     if words.is_empty() {
@@ -139,7 +147,7 @@ pub fn search(catalog: &Catalog, query: &str) -> Outcome<String> {
     let holding = |patterns: &[Regex]| -> Vec<_> {
         let hits = catalog.adrs.iter().filter_map(|adr| {
             let find = |pattern: &Regex| {
-                [&adr.content.text, &adr.record.title]
+                [adr.record.uncommented.as_ref().unwrap_or(&adr.content.text), &adr.record.title]
                     .into_iter()
                     .find_map(|text| Some((text, pattern.find(text)?.range())))
             };
@@ -209,7 +217,7 @@ pub fn table(catalog: &Catalog) -> String {
             &date,
             &adr.record.tags.join(", "),
         ];
-        format!("| {} |", cells.map(|cell| escape(&shorten(cell))).join(" | "))
+        format!("| {} |", cells.map(|cell| Markup::Markdown.escape(&shorten(cell))).join(" | "))
     });
     format!(
         "| ID | Title | Status | Date | Tags |\n|---|---|---|---|---|\n{}",

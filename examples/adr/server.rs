@@ -1,4 +1,7 @@
-//! Everything that the server offers. Each handler is a plain `fn`, as all of them use the disk.
+//! Everything that the server offers. Each handler is a plain `fn`, which may block on the disk.
+//!
+//! Doc comments here are for the model: they become the descriptions of tools, arguments and fields.
+//! Plain comments are for you.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,21 +12,24 @@ use mcp_runtime::{Error, Handle};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::catalog::Adr;
-use crate::read::words;
 use crate::store::Store;
 use crate::write::Draft;
 use crate::{report, view, write};
 
+// The server's state. Calls run at the same time, so handlers take `&self`.
 pub struct Decisions {
     pub store: Arc<Store>,
 }
 
+// `#[data]` makes a type an argument or a result. An enum's schema lists its values, and any other
+// value is refused before a handler runs.
 #[data]
 #[derive(Clone, Copy, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum Status {
     Proposed,
     Accepted,
+    Rejected,
     Deprecated,
     Superseded,
 }
@@ -33,6 +39,7 @@ impl Status {
         match self {
             Self::Proposed => "proposed",
             Self::Accepted => "accepted",
+            Self::Rejected => "rejected",
             Self::Deprecated => "deprecated",
             Self::Superseded => "superseded",
         }
@@ -63,6 +70,16 @@ enum Format {
     Graph,
 }
 
+// A list of pairs, because some hosts cannot describe an object with free keys to their model.
+#[data]
+struct Extra {
+    /// The field or section, as the project's records name it, such as "Deciders".
+    name: String,
+    /// Its text: plain for a field, and Markdown for a section.
+    text: String,
+}
+
+// A tool that returns a struct gets an output schema, and its reply is both JSON and text.
 #[data]
 struct Listing {
     /// How many records match, on all pages.
@@ -89,10 +106,14 @@ struct Summary {
     tags: Vec<String>,
 }
 
+// `#[handlers]` gathers the marked methods for `Server::with`. The others stay ordinary methods.
 #[handlers]
 impl Decisions {
+    // Tools are for the model to call. Their hints tell a host which calls need the user's consent.
+
     /// Record an architecture decision in a new file, numbered and laid out like the project's others.
     #[tool(title = "Create an ADR", destructive = false, open_world = false)]
+    #[expect(clippy::too_many_arguments)]
     fn create_adr(
         &self,
         /// A short name for the decision, such as "Use PostgreSQL", without a number.
@@ -110,16 +131,23 @@ impl Decisions {
         /// Topics to find it by, such as "database".
         #[arg(max_items = 50)]
         tags: Option<Vec<String>>,
-        /// The id of a record that this one replaces, which is then marked as superseded.
+        /// The id of a record that this one replaces, which stays in force until this one is accepted.
         supersedes: Option<Id>,
+        /// Text for the project's own further fields and sections. A wrong name gets the list of them.
+        #[arg(max_items = 50)]
+        extra: Option<Vec<Extra>>,
     ) -> Result<String> {
-        let draft = Draft::new(
+        // `?` on a sentence makes it the reply, marked as an error, so that the model can try again.
+        let mut draft = Draft::new(
             title,
             status.as_str(),
             &tags.unwrap_or_default(),
             [context, decision, consequences],
         )?;
-        Ok(write::create(&self.store, &draft, supersedes.map(Id::text).as_deref())?)
+        for Extra { name, text } in extra.unwrap_or_default() {
+            draft.fill(&name, &text)?;
+        }
+        write::create(&self.store, &draft, supersedes.map(Id::text).as_deref())
     }
 
     /// Find the records that mention a word or phrase, in any letter case, each with the passage.
@@ -133,7 +161,8 @@ impl Decisions {
         Ok(report::search(&self.store.catalog()?, query)?)
     }
 
-    /// Change a record's status, leaving the rest of its file as it is.
+    /// Change a record's status, leaving the rest of its file as it is. Accepting a proposal supersedes
+    /// the records that it replaces, and bringing a superseded one back unlinks it from its successor.
     #[tool(title = "Update an ADR's status", destructive, idempotent, open_world = false)]
     fn update_adr_status(
         &self,
@@ -144,15 +173,12 @@ impl Decisions {
         /// With the status "superseded": the id of the record that replaces it. Each then links to the other.
         superseded_by: Option<Id>,
     ) -> Result<String> {
+        // The schema checks each argument alone. A rule between two of them is the handler's.
         if superseded_by.is_some() && status != Status::Superseded {
             return Err("`superseded_by` goes only with the status \"superseded\". Change one or the other.".into());
         }
-        Ok(write::set_status(
-            &self.store,
-            &id.text(),
-            status.as_str(),
-            superseded_by.map(Id::text).as_deref(),
-        )?)
+        let successor = superseded_by.map(Id::text);
+        write::set_status(&self.store, &id.text(), status.as_str(), successor.as_deref())
     }
 
     /// List the records in order of id, with the title, status, date and tags of each.
@@ -171,12 +197,7 @@ impl Decisions {
         let catalog = self.store.catalog()?;
         let wanted =
             status.map(|status| status.trim().to_lowercase()).filter(|status| !status.is_empty());
-        let fits = |adr: &&Arc<Adr>| match (&wanted, &adr.record.status) {
-            (Some(wanted), Some(status)) => {
-                status == wanted || words::meaning(status) == Some(wanted)
-            }
-            (wanted, _) => wanted.is_none(),
-        };
+        let fits = |adr: &&Arc<Adr>| wanted.as_ref().is_none_or(|it| adr.record.has_status(it));
         let found: Vec<_> = catalog.adrs.iter().filter(fits).collect();
         let summaries = found.iter().skip(offset).take(limit).map(|adr| Summary {
             id: adr.name.id.clone(),
@@ -197,7 +218,7 @@ impl Decisions {
         })
     }
 
-    /// Read one record's Markdown.
+    /// Read one record's text.
     #[tool(title = "Read an ADR", read_only, open_world = false)]
     fn get_adr(
         &self,
@@ -247,6 +268,8 @@ impl Decisions {
         Ok(view::timeline(&self.store.catalog()?))
     }
 
+    // Resources are for the user or the host to attach. A `ui://` one is an MCP App.
+
     /// The page in which hosts draw the result of `show_timeline`.
     #[resource("ui://adr/timeline", title = "ADR timeline view")]
     fn timeline_view() -> &'static str {
@@ -265,13 +288,20 @@ impl Decisions {
         Ok(report::timeline(&self.store.catalog()?))
     }
 
-    /// One record's Markdown.
-    #[resource("adr://content/{id}", title = "ADR", mime_type = "text/markdown", list = Self::all)]
-    fn content(&self, #[arg(complete = Self::ids)] id: &str) -> Result<Option<String>> {
+    // `{id}` fills the parameter of that name, and `None` becomes the protocol's "not found".
+    /// One record's text.
+    #[resource("adr://content/{id}", title = "ADR", list = Self::all)]
+    fn content(&self, #[arg(complete = Self::ids)] id: &str) -> Result<Option<Contents>> {
         let catalog = self.store.catalog()?;
-        let adr = catalog.lookup(id).map_err(Error::invalid_argument)?;
-        Ok(adr.map(|adr| report::content(adr, 0)).transpose()?)
+        let Some(adr) = catalog.lookup(id).map_err(Error::invalid_argument)? else {
+            return Ok(None);
+        };
+        let contents = Contents::text(uri(id), report::content(adr, 0)?);
+        Ok(Some(contents.mime_type(adr.name.markup.mime_type())))
     }
+
+    // Prompts are for the user to pick, often as slash commands. Each of these is one message of
+    // text, because that is all that Gemini CLI reads.
 
     /// Think a decision through, and record it.
     #[prompt(name = "new-adr", title = "Draft a new ADR")]
@@ -289,8 +319,9 @@ impl Decisions {
              3. Options: three or more, each with its pros and cons.\n\
              4. Decision: which option, and why it beats the others.\n\
              5. Consequences: what becomes easier, and what harder?\n\n\
-             Once I agree, call create_adr. Put the drivers and options in its context, and set \
-             supersedes if it replaces an earlier record."
+             Once I agree, call create_adr. Put the drivers and options in its context unless \
+             they have sections of their own, and set supersedes if it replaces an earlier record.{}",
+            self.extra_hint()
         )
     }
 
@@ -301,18 +332,45 @@ impl Decisions {
         /// The record's number, id or file name.
         #[arg(complete = Self::ids)]
         id: &str,
-    ) -> Result<[Message; 2]> {
-        let catalog = self.store.catalog()?;
-        let adr = catalog.find(id).map_err(Error::invalid_argument)?;
-        let record = Contents::text(uri(catalog.unique_id(adr)), report::content(adr, 0)?);
-        let request = "Review the decision record above, quoting it where you can.\n\n\
+    ) -> Result<String> {
+        // opencode fetches a prompt once, with `$1` for the argument, and fills that in at each use.
+        let subject = if id == "$1" {
+            format!("Call get_adr with the id {id}, and review that decision record")
+        } else {
+            let catalog = self.store.catalog()?;
+            let adr = catalog.find(id).map_err(Error::invalid_argument)?;
+            let text = report::content(adr, 0)?;
+            format!(
+                "This is {}:\n\n<record>\n{text}\n</record>\n\nReview that decision record",
+                adr.file
+            )
+        };
+        Ok(format!(
+            "{subject}, quoting it where you can.\n\n\
              1. Completeness: are the context, the decision and the consequences all clear?\n\
              2. Alternatives: were the serious ones weighed fairly?\n\
              3. Rationale: does the decision follow from the context?\n\
              4. Risks: what could go wrong that it does not mention?\n\
              5. Reversibility: what would it cost to undo, and what would show that we should?\n\n\
-             End with the changes that you would make, the most important first.";
-        Ok([Message::user(record.mime_type("text/markdown")), Message::user(request)])
+             End with the changes that you would make, the most important first."
+        ))
+    }
+
+    pub fn instructions(&self) -> String {
+        format!(
+            "Search this project's Architecture Decision Records (ADRs) before proposing a design. \
+             To reverse a decision, create a record that supersedes it.{}",
+            self.extra_hint()
+        )
+    }
+
+    /// Tells the model what this project's records have, before it writes one.
+    fn extra_hint(&self) -> String {
+        let names = self.store.catalog().map(|catalog| write::extra_names(&self.store, &catalog));
+        let names = names.ok().filter(|names| !names.is_empty()).map(|names| report::names(&names));
+        names.map_or(String::new(), |names| {
+            format!(" In create_adr's `extra`, fill what you can of: {names}.")
+        })
     }
 
     /// The members of `adr://content/{id}`, for hosts that show a list to pick from.
@@ -321,19 +379,14 @@ impl Decisions {
         let link = |adr: &Arc<Adr>| {
             Link::new(uri(catalog.unique_id(adr)), &adr.file)
                 .title(report::shorten(&adr.record.title))
+                .mime_type(adr.name.markup.mime_type())
         };
         Ok(catalog.adrs.iter().map(link).collect())
     }
 
-    /// The ids of the records that have a name beginning with `typed`, or a title that holds it.
+    /// What a host offers while the user types an id.
     fn ids(&self, typed: &str) -> Result<Vec<String>> {
-        let (catalog, typed) = (self.store.catalog()?, typed.to_lowercase());
-        let fits = |adr: &&Arc<Adr>| {
-            adr.spellings().skip(1).any(|name| name.to_lowercase().starts_with(&typed))
-                || (typed.contains(char::is_alphabetic)
-                    && adr.record.title.to_lowercase().contains(&typed))
-        };
-        Ok(catalog.adrs.iter().filter(fits).map(|adr| catalog.unique_id(adr).to_owned()).collect())
+        Ok(self.store.catalog()?.ids_like(typed))
     }
 }
 

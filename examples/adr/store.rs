@@ -160,8 +160,10 @@ impl Store {
         }
         let (name, format) = folder::name_of(path, entry.depth())?;
         let text = match format {
-            Format::Other => Err("only Markdown is read".to_owned()),
-            Format::Markdown if entry.path_is_symlink() => match path.canonicalize() {
+            Format::Other => {
+                Err("only Markdown, reStructuredText and AsciiDoc are read".to_owned())
+            }
+            Format::Readable if entry.path_is_symlink() => match path.canonicalize() {
                 // A second name for a record that is listed anyway.
                 Ok(target)
                     if catalog.folders.lists(&target)
@@ -182,7 +184,7 @@ impl Store {
                 }
                 _ => disk::read(path).map_err(|error| error.to_string()),
             },
-            Format::Markdown => disk::read(path).map_err(|error| error.to_string()),
+            Format::Readable => disk::read(path).map_err(|error| error.to_string()),
         };
         match text {
             Ok(text) => Some(stale.filter(|stale| stale.content == text).unwrap_or_else(|| {
@@ -218,7 +220,9 @@ impl Store {
 }
 
 fn is_record(name: &Name, record: &Record) -> bool {
-    !name.is_template() && (name.scheme != Scheme::Plain || record.reads_as_decision())
+    // Whatever it is called, number 0 with its status still to be chosen is a template.
+    let is_form = record.is_unfilled && name.number().is_some_and(|(number, _)| number == 0);
+    !name.is_template() && !is_form && (name.scheme != Scheme::Plain || record.reads_as_decision())
 }
 
 /// The file's name, and for `0007-slug/README.md` its folder's too.

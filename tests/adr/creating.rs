@@ -30,6 +30,7 @@ fn the_first_record_has_the_documented_layout() {
 #[test]
 fn a_new_record_follows_its_neighbour_and_copies_none_of_its_content() {
     let madr = "## Context and Problem Statement\nOld.\n## Considered Options\nOld.\n## Decision Outcome\nOld.\n";
+    let with_options = MADR_SECTIONS.replace("## Decision", "## Considered Options\n\n## Decision");
     for (old_file, old, file, new) in [
         (
             "0007-old.md",
@@ -46,7 +47,7 @@ fn a_new_record_follows_its_neighbour_and_copies_none_of_its_content() {
             ),
             "0008-new-idea.md",
             format!(
-                "---\nparent: ADRs\nnav_order: 8\nstatus: 'proposed'\ndate: TODAY\ntags: [\"a\"]\n---\n\n# New idea\n\n{MADR_SECTIONS}"
+                "---\nparent: ADRs\nnav_order: 8\nstatus: 'proposed'\ndeciders:\ndate: TODAY\ntags: [\"a\"]\n---\n\n# New idea\n\n{with_options}"
             ),
         ),
         (
@@ -56,7 +57,7 @@ fn a_new_record_follows_its_neighbour_and_copies_none_of_its_content() {
             ),
             "adr010_new_idea.md",
             format!(
-                "# ADR010: New idea\n\n* Status: Proposed\n* Date: TODAY\n* Tags: a\n\n{MADR_SECTIONS}"
+                "# ADR010: New idea\n\n* Status: Proposed\n* Deciders:\n* Date: TODAY\n* Tags: a\n\n{with_options}"
             ),
         ),
         (
@@ -92,7 +93,7 @@ fn a_new_record_follows_its_neighbour_and_copies_none_of_its_content() {
             "0001-old.md",
             "# Old\n\n- Status: draft <!-- optional -->\n\n## Decision\n### Data\nRows.\n### History\nNo.\n## State\nRedux\n".into(),
             "0002-new-idea.md",
-            format!("# New idea\n\n- Status: proposed\n- Date: TODAY\n- Tags: a\n\n{SECTIONS}"),
+            format!("# New idea\n\n- Status: proposed\n- Date: TODAY\n- Tags: a\n\n{SECTIONS}\n## State\n"),
         ),
         (
             "template.md",
@@ -122,7 +123,7 @@ fn log4brains_gets_dated_names_and_links_that_it_can_build() {
     let mut project = Project::empty();
     project.write("/.log4brains.yml", "project:\n  adrFolder: ./docs/adr\n");
     let old = project.create("Same", json!({}));
-    let new = project.create("Same", json!({"supersedes": old}));
+    let new = project.create("Same", json!({"supersedes": old, "status": "accepted"}));
     assert!(
         old[..8].parse::<u32>().is_ok() && &old[8..] == "-same.md" && new != old,
         "{old} {new}"

@@ -161,7 +161,7 @@ fn a_history_is_added_to_and_never_edited() {
     });
     for [log, _] in cases {
         let mut project = Project::numbered([log]);
-        let new = project.create("New", json!({"supersedes": 1}));
+        let new = project.create("New", json!({"supersedes": 1, "status": "accepted"}));
         assert!(
             project.read(&new).contains("## Status\n\n") && !project.read(&new).contains("2021")
         );
@@ -179,7 +179,7 @@ fn earlier_successors_are_kept_and_the_reply_names_what_is_removed_or_stale() {
             "update_adr_status",
             json!({"id": 1, "status": "superseded", "superseded_by": 3}),
         );
-        assert!(reply.contains("0002-case.md is still linked"), "{reply}");
+        assert!(reply.contains("0002-case.md is also linked"), "{reply}");
         assert_eq!(
             project.read("0001-case.md"),
             old.replace("ADR", "[0003-case](0003-case.md) and ADR")
@@ -190,7 +190,7 @@ fn earlier_successors_are_kept_and_the_reply_names_what_is_removed_or_stale() {
     project.write("0001-case.md", old);
     let reply = project.call("update_adr_status", json!({"id": 1, "status": "accepted"}));
     assert!(
-        reply.contains("named ADR-2, which went") && reply.contains("0003-case.md is still linked"),
+        reply.contains("named ADR-2, which went") && reply.contains("0003-case.md no longer says"),
         "{reply}"
     );
     assert!(!reply.contains("0002-case.md"), "{reply}");
@@ -276,7 +276,11 @@ fn both_records_are_checked_before_either_is_written() {
     project.refuses("update_adr_status", supersede(3, 1), "cannot supersede");
     project.refuses("update_adr_status", supersede(3, 4), "read-only");
     project.refuses("update_adr_status", supersede(4, 3), "read-only");
-    project.refuses("create_adr", draft("E", json!({"supersedes": 4})), "read-only");
+    project.refuses(
+        "create_adr",
+        draft("E", json!({"supersedes": 4, "status": "accepted"})),
+        "read-only",
+    );
     project.refuses(
         "update_adr_status",
         json!({"id": 3, "status": "accepted", "superseded_by": 2}),
@@ -304,7 +308,7 @@ fn permissions_are_kept_and_a_new_file_has_the_usual_ones() {
 
     let mut project = Project::numbered([record("A"), record("B")]);
     fs::set_permissions(project.path("0001-case.md"), fs::Permissions::from_mode(0o750)).unwrap();
-    let new = project.create("C", json!({"supersedes": 1}));
+    let new = project.create("C", json!({"supersedes": 1, "status": "accepted"}));
     let mode = |file: &str| fs::metadata(project.path(file)).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("0001-case.md"), mode(&new)), (0o750, mode("0002-case.md")));
 }

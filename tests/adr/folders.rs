@@ -81,6 +81,44 @@ fn the_command_line_and_the_host_name_the_project() {
 }
 
 #[test]
+fn started_in_a_subfolder_it_uses_the_nearest_log_in_the_repository() {
+    for (files, start, arguments, created) in [
+        (&["repo/docs/adr/0001-a.md"][..], "src/api", &[][..], "docs/adr/0002-t.md"),
+        (&["repo/docs/adr/0001-a.md"], "docs", &[], "docs/adr/0002-t.md"),
+        (&["repo/docs/adr/0001-a.md"], "docs/adr", &[], "docs/adr/0002-t.md"),
+        (&["repo/site/decisions/0001-a.md"], "src/api", &[], "site/decisions/0002-t.md"),
+        (
+            &["repo/adr/0001-a.md", "repo/pkg/a/doc/adr/0005-b.md"],
+            "pkg/a/src",
+            &[],
+            "pkg/a/doc/adr/0006-t.md",
+        ),
+        (
+            &["repo/adr/0001-a.md", "repo/pkg/a/doc/adr/0005-b.md"],
+            "pkg/b/src",
+            &[],
+            "adr/0002-t.md",
+        ),
+        (&["docs/adr/0001-outside.md"], "src/api", &[], "docs/adr/0001-t.md"),
+        (&["repo/log/0001-a.md"], "src/api", &["--dir=log"], "log/0002-t.md"),
+        (&["repo/docs/adr/0001-a.md"], "src/api", &["--root=."], "src/api/docs/adr/0001-t.md"),
+    ] {
+        let project = Project::empty();
+        project.write("/repo/.git", "gitdir: elsewhere");
+        files.iter().for_each(|file| project.write(&format!("/{file}"), record("A")));
+        let start = project.path(&format!("/repo/{start}"));
+        fs::create_dir_all(&start).unwrap();
+        let mut command = example("adr");
+        command.args(arguments).current_dir(&start).env_remove("CLAUDE_PROJECT_DIR");
+        let result = Wire::spawn(&mut command).call("create_adr", draft("T", json!({})));
+        assert!(
+            project.path(&format!("/repo/{created}")).exists(),
+            "{start:?} {files:?}: {result}"
+        );
+    }
+}
+
+#[test]
 fn reading_and_failing_create_nothing() {
     let mut project = Project::empty();
     let listing = project.list(json!({}));
@@ -180,13 +218,13 @@ fn an_unreadable_file_is_reported_keeps_its_number_and_hides_no_other() {
         b"# Caf\xe9\n\nStatus: accepted\n".into(),
         vec![b'x'; 5 << 20],
     ]);
-    project.write("0004-other.adoc", "= Other");
+    project.write("0004-other.org", "= Other");
     assert_eq!(project.column("title"), ["Fine", "Caf\u{fffd}"]);
     let index = project.resource("adr://index");
     for problem in [
         "0002-case.md is not valid UTF-8",
         "0003-case.md was not read: it is larger than 4 MiB",
-        "0004-other.adoc was not read",
+        "0004-other.org was not read",
     ] {
         assert!(index.contains(problem), "{index}");
     }

@@ -93,6 +93,11 @@ impl Project {
     }
 
     #[track_caller]
+    pub fn set_status(&mut self, id: usize, status: &str) -> String {
+        self.call("update_adr_status", json!({"id": id, "status": status}))
+    }
+
+    #[track_caller]
     pub fn list(&mut self, arguments: Value) -> Value {
         serde_json::from_str(&self.call("list_adrs", arguments)).unwrap()
     }

@@ -63,6 +63,24 @@ const SCRAPS: &[&str] = &[
     "=",
     "word",
     "·",
+    "\n====\n",
+    "\n----\n",
+    "= ",
+    "== ",
+    ":Status: ",
+    "::",
+    ".. ",
+    ".. list-table::\n\n   * - ",
+    "\n|===\n",
+    "\n+--+--+\n",
+    "\n=== ===\n",
+    "////",
+    "// ",
+    ":doc:`a`",
+    "xref:a.adoc[b]",
+    "   ",
+    "{a}",
+    "+",
 ];
 
 fn scraps(random: &mut Rng, most: usize) -> String {
@@ -78,14 +96,17 @@ fn cases() -> u64 {
 fn any_file_is_listed_and_is_either_changed_correctly_or_left_alone() {
     let mut project = Project::empty();
     let mut refused = 0;
-    for seed in 0..cases() {
+    for (case, seed) in ["md", "rst", "adoc"]
+        .into_iter()
+        .flat_map(|it| (0..cases()).map(move |seed| (format!("0001-case.{it}"), seed)))
+    {
         let before = scraps(&mut Rng::with_seed(seed), 30);
-        project.write("0001-case.md", &before);
+        project.write(&case, &before);
         let result =
             project.wire.call("update_adr_status", json!({"id": 1, "status": "deprecated"}));
         if result["isError"] == true {
             assert!(text(&result).contains("edit it by hand"), "{before:?}: {result}");
-            assert_eq!(project.read("0001-case.md"), before);
+            assert_eq!(project.read(&case), before);
             refused += 1;
         } else {
             assert_eq!(project.column("status"), ["deprecated"], "{before:?}");
@@ -93,14 +114,21 @@ fn any_file_is_listed_and_is_either_changed_correctly_or_left_alone() {
         // However odd the neighbour, a new record reads back.
         let file = project.create("New", json!({"tags": ["a"]}));
         assert_eq!(project.column("status")[1], "proposed", "{before:?}");
-        std::fs::remove_file(project.path(&file)).unwrap();
+        [file, case].iter().for_each(|file| std::fs::remove_file(project.path(file)).unwrap());
     }
-    assert!(refused * 10 < cases(), "{refused} were refused");
+    assert!(refused * 10 < cases() * 3, "{refused} were refused");
 }
 
 #[test]
 fn any_title_and_sections_read_back_with_the_status_given() {
-    let mut project = Project::numbered([record("1. Old")]);
+    reads_back_beside("0001-old.md", &record("1. Old"));
+    reads_back_beside("0001-old.rst", "1. Old\n======\n\nStatus\n------\n\nAccepted\n");
+    reads_back_beside("0001-old.adoc", "= 1. Old\n\n== Status\n\nAccepted\n");
+}
+
+fn reads_back_beside(file: &str, neighbour: &str) {
+    let mut project = Project::empty();
+    project.write(file, neighbour);
     for seed in 0..cases() {
         let random = &mut Rng::with_seed(seed);
         let title = format!("A{}", scraps(random, 8));

@@ -84,8 +84,17 @@ fn prompts_and_completion() {
     let new = prompt("new-adr", json!({"topic": "queues"})).to_string();
     assert!(new.contains("queues") && new.contains("create_adr"));
     let review = prompt("review-decision", json!({"id": "2"}));
-    let embedded = json!({"uri": "adr://content/0002", "mimeType": "text/markdown", "text": "# Undated\n\nTags: databases\n"});
-    assert_eq!(review["result"]["messages"][0]["content"]["resource"], embedded);
+    // Gemini CLI reads only the first message, and only text.
+    let only_text = |reply: &Value| {
+        assert_eq!(reply["result"]["messages"].as_array().unwrap().len(), 1);
+        reply["result"]["messages"][0]["content"]["text"].as_str().unwrap().to_owned()
+    };
+    let review = only_text(&review);
+    assert!(review.contains("# Undated\n\nTags: databases\n") && review.contains("Reversibility"));
+    // opencode asks once, with a blank for each argument that it fills in later.
+    let review = only_text(&prompt("review-decision", json!({"id": "$1"})));
+    assert!(review.contains("get_adr with the id $1") && review.contains("Reversibility"));
+    assert!(only_text(&prompt("new-adr", json!({"topic": "$1"}))).contains("topic: $1\n"));
     assert!(
         prompt("review-decision", json!({"id": "9"}))["error"]["message"]
             .as_str()

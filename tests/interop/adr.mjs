@@ -33,7 +33,7 @@ async function life(t, era, transport) {
   assert.match(draft.messages[0].content.text, /caching[^]*create_adr/);
   const review = await adr.getPrompt({ name: "review-decision", arguments: { id: "1" } });
   const file = readFileSync(path.join(root, "docs/adr", FIRST), "utf8");
-  assert.equal(review.messages[0].content.resource.text, file);
+  assert.ok(review.messages[0].content.text.includes(file));
   assert.equal(await read("adr://content/0001"), file);
   const ref = { type: "ref/resource", uri: "adr://content/{id}" };
   assert.deepEqual((await adr.complete({ ref, argument: { name: "id", value: "00" } })).completion.values, ["0001"]);
@@ -41,8 +41,10 @@ async function life(t, era, transport) {
   await call("update_adr_status", { id: 1, status: "accepted" });
   assert.equal(await read("adr://index"), `- ${FIRST}: Use PostgreSQL [accepted]`);
   await call("create_adr", { title: "Use SQLite", supersedes: "0001", ...SECTIONS });
-  const { adrs } = (await call("list_adrs", {})).structuredContent;
-  assert.deepEqual(adrs.map(({ status }) => status), ["superseded", "proposed"]);
+  const statuses = async () => (await call("list_adrs", {})).structuredContent.adrs.map(({ status }) => status);
+  assert.deepEqual(await statuses(), ["accepted", "proposed"]);
+  await call("update_adr_status", { id: 2, status: "accepted" });
+  assert.deepEqual(await statuses(), ["superseded", "accepted"]);
   assert.ok((await read("adr://content/0001")).includes(`(${SECOND})`));
   assert.ok((await say("get_adr", { id: 2 })).includes(`(${FIRST})`));
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use yaml_rust2::parser::{Event, Parser};
 
-use super::markdown::trim;
+use super::line::trim;
 use super::pattern;
 
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub struct FrontMatter {
     pub entries: Vec<Entry>,
     /// TOML's table headers, such as `[extra]`.
     pub tables: Vec<Range<usize>>,
+    pub comments: Vec<Range<usize>>,
 }
 
 #[derive(Clone)]
@@ -33,12 +34,14 @@ pub fn parse(source: &str) -> Option<FrontMatter> {
     let fence = opening.get(1)?;
     let mut start = opening.get(0)?.end();
     let mut entries: Vec<Entry> = Vec::new();
-    let mut tables = Vec::new();
+    let (mut tables, mut comments) = (Vec::new(), Vec::new());
     for line in source[start..].split_inclusive('\n') {
         let end = start + line.trim_end().len();
         if [fence.as_str(), "..."].contains(&line.trim_end()) {
             for entry in &mut entries {
+                let end = entry.value.end;
                 entry.value = without_comment(source, trim(source, entry.value.clone()));
+                comments.extend(Some(entry.value.end..end).filter(|rest| !rest.is_empty()));
             }
             let is_toml = fence.as_str() == "+++";
             return Some(FrontMatter {
@@ -47,6 +50,7 @@ pub fn parse(source: &str) -> Option<FrontMatter> {
                 is_toml,
                 entries,
                 tables,
+                comments,
             });
         }
         if let Some(found) = pattern!(r#"^["']?(\w[\w -]*?)["']?[ \t]*[:=]"#).captures(line) {
@@ -55,6 +59,8 @@ pub fn parse(source: &str) -> Option<FrontMatter> {
                 key: start + key.start()..start + key.end(),
                 value: start + found[0].len()..end,
             });
+        } else if line.trim_start().starts_with('#') {
+            comments.push(start..end);
         } else if fence.as_str() == "+++" && line.starts_with('[') {
             tables.push(start..end);
         } else if line.starts_with([' ', '\t', '-', ']']) && end > start {

@@ -1,11 +1,14 @@
 //! From a file's name and text to a [`Record`](record::Record). Nothing here touches the disk.
 //!
-//! `markdown` flattens the text to lines, `outline` finds the labelled fields among them whatever
-//! their layout, and `record` interprets those. Every step keeps source offsets for `write`.
+//! `markup` flattens Markdown, reStructuredText or AsciiDoc to the same `line`s. `outline` finds the
+//! labelled fields among those, whatever their layout, and `record` interprets the fields with `status`,
+//! `links` and `date`. Every step keeps source offsets for `write`.
 
 pub mod date;
 pub mod front_matter;
-pub mod markdown;
+pub mod line;
+pub mod links;
+pub mod markup;
 pub mod name;
 pub mod outline;
 pub mod record;

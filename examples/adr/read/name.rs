@@ -1,7 +1,10 @@
 //! What a file's name says: whether it is a record, and its id.
 
 use jiff::civil::Date;
+use unicode_normalization::UnicodeNormalization;
 
+use super::markup::Markup;
+use super::words::{self, Key};
 use super::{date, pattern};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +22,8 @@ pub struct Name {
     pub stem: String,
     pub id: String,
     pub scheme: Scheme,
+    /// What the extension says.
+    pub markup: Markup,
     /// Where in the stem the number or date ends.
     slug_start: usize,
 }
@@ -35,7 +40,17 @@ impl Name {
             }
             _ => stem,
         };
-        Self { stem: stem.to_owned(), id: id.to_owned(), scheme, slug_start }
+        Self {
+            stem: stem.to_owned(),
+            id: id.to_owned(),
+            scheme,
+            markup: Markup::Markdown,
+            slug_start,
+        }
+    }
+
+    pub fn written_in(self, markup: Markup) -> Self {
+        Self { markup, ..self }
     }
 
     /// The number and the letter after it, if any.
@@ -53,36 +68,39 @@ impl Name {
 
     /// `adr000-template` is a template, but `adr-014-project-templates` is a decision about them.
     pub fn is_template(&self) -> bool {
-        let slug = self.slug().to_lowercase();
-        let words = || slug.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let is_template =
-            |word: &str| ["template", "vorlage", "plantilla", "skeleton"].contains(&word);
-        let is_filler = |word: &str| {
-            [
-                "adr",
-                "madr",
-                "architecture",
-                "architectural",
-                "decision",
-                "record",
-                "short",
-                "full",
-                "minimal",
-                "bare",
-            ]
-            .contains(&word)
+        let slug: String = self.slug().to_lowercase().replace('_', "-").nfc().collect();
+        // Chinese and Japanese put no hyphen in `ADR模板`.
+        let parts = pattern!(r"[a-z0-9]+\b|m?adr|[\pL\pN]+").find_iter(&slug);
+        let parts: Vec<_> = parts.map(|part| part.as_str()).collect();
+        let is_sure = |word: &&str| words::template(word) == Some(true);
+        let is_kind = |word: &&str| {
+            pattern!(r"^(m?adr|architectur(e|al)|record|short|full|minimal|bare|nygard)$")
+                .is_match(word)
+                || words::key(word) == Key::Decision
         };
+        // A language's code, or the `de` of `modèle de décision`.
+        let is_small = |word: &&str| {
+            pattern!(r"^(d|di|du|van|für|en|de|fr|es|pt|br|it|nl|ru|zh|cn|tw|ja|jp|ko|kr|us|gb)$")
+                .is_match(word)
+        };
+        let is_word = |word: &&str| words::template(word).is_some();
+        let says_no_more = parts.iter().any(is_word)
+            && parts.iter().all(|word| is_word(word) || is_kind(word) || is_small(word));
+        let is_at_an_end = parts.first().into_iter().chain(parts.last()).any(is_sure);
         match self.scheme {
             Scheme::Plain => {
                 let is_blank =
-                    |word: &str| ["xxx", "nnn", "yyyy"].iter().any(|blank| word.contains(blank));
-                words().any(is_blank)
-                    || words().take(1).chain(words().next_back()).any(is_template)
-                    || (words().any(is_template) && words().any(is_filler))
+                    |word: &&str| ["xxx", "nnn", "yyyy"].iter().any(|it| word.contains(it));
+                let is_ours = parts.iter().any(is_sure) && parts.iter().any(is_kind);
+                says_no_more || is_at_an_end || is_ours || parts.iter().any(is_blank)
             }
-            _ => {
-                words().any(is_template) && words().all(|word| is_template(word) || is_filler(word))
+            // Templates are parked before or after the records.
+            Scheme::Numbered { number: 0 | 9999, .. } => {
+                says_no_more
+                    || is_at_an_end
+                    || (parts.iter().any(is_sure) && parts.iter().any(is_kind))
             }
+            _ => says_no_more && parts.iter().any(|word| is_sure(word) || word.ends_with("adr")),
         }
     }
 

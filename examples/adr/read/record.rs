@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 
 use super::date::{self, Dated, Order};
-use super::markdown::{Kind, Line, one_line};
+use super::line::{Kind, Line, one_line};
+use super::links::{self, Reference};
 use super::name::{Name, Scheme};
-use super::outline::{Form, Outline};
-use super::words::{self, Key};
+use super::outline::Outline;
+use super::words::{self, Key, Stage};
 use super::{pattern, status};
-
-/// Another record, as this one refers to it.
-pub struct Reference {
-    pub target: Option<String>,
-    pub text: String,
-}
 
 pub struct Record {
     pub title: String,
     pub status: Option<String>,
+    /// A different status that another of its fields states.
+    pub other_status: Option<String>,
+    /// Whether its status is still a template's list of choices.
+    pub is_unfilled: bool,
+    /// Its text without its comments, if it has any.
+    pub uncommented: Option<String>,
     pub date: Option<Dated>,
     /// The order of day and month that the file's own dates prove.
     pub order: Option<Order>,
@@ -32,15 +33,24 @@ pub struct Record {
 
 impl Record {
     pub fn read(name: &Name, text: &str) -> Self {
-        let outline = Outline::parse(text);
-        let status = status::statements(&outline).into_iter().next().map(|status| status.name);
-        let has =
-            |key| outline.sections().any(|(line, _)| words::key(&outline.body()[line].text) == key);
+        let outline = Outline::parse(name.markup, text);
+        let stated = status::statements(&outline);
+        let superseded_by = links::read(&outline, &stated, Key::SupersededBy);
+        // A record with no status that names its successor has said enough.
+        let implied = superseded_by.iter().any(|it| !it.is_qualified).then(|| "superseded".into());
+        let status = stated.first().map(|first| first.name.clone()).or(implied);
+        let sense = |name: &str| words::meaning(name).map_or(name.to_owned(), String::from);
+        let other = stated.iter().find(|other| sense(&other.name) != sense(&stated[0].name));
+        let has = |key| outline.section(key).is_some();
         let (date, order) = read_date(name, &outline);
         Self {
             title: read_title(name, &outline),
             has_sections: has(Key::Context) && has(Key::Decision),
+            is_unfilled: status.is_none()
+                && outline.fields(Key::Status).any(|it| outline.text(it).contains(['|', '/', '{'])),
             status,
+            other_status: other.map(|other| other.name.clone()),
+            uncommented: uncommented(&outline),
             date,
             order,
             impossible_date: outline.fields(Key::Date).next().and_then(|field| {
@@ -49,15 +59,33 @@ impl Record {
                 date::find(text).is_none().then(|| written.as_str().to_owned())
             }),
             tags: split_tags(outline.fields(Key::Tags).flat_map(|field| outline.items(field))),
-            supersedes: read_references(&outline, Key::Supersedes),
-            superseded_by: read_references(&outline, Key::SupersededBy),
+            supersedes: links::read(&outline, &stated, Key::Supersedes),
+            superseded_by,
         }
+    }
+
+    /// Whether its status is `wanted`, as written or in English.
+    pub fn has_status(&self, wanted: &str) -> bool {
+        self.status.as_deref().is_some_and(|it| it == wanted || words::meaning(it) == Some(wanted))
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        words::stage(self.status.as_deref()?)
     }
 
     /// Whether the content alone suggests a decision.
     pub fn reads_as_decision(&self) -> bool {
         self.has_sections || self.status.as_deref().and_then(words::meaning).is_some()
     }
+}
+
+fn uncommented(outline: &Outline) -> Option<String> {
+    let (mut text, mut copied) = (String::new(), 0);
+    for comment in &outline.comments {
+        text += &outline.source[copied..comment.start.max(copied)];
+        copied = comment.end.max(copied);
+    }
+    (copied > 0).then(|| text + &outline.source[copied..])
 }
 
 fn read_title(name: &Name, outline: &Outline) -> String {
@@ -145,75 +173,4 @@ pub fn split_tags(items: impl Iterator<Item = String>) -> Vec<String> {
         }
     }
     tags
-}
-
-/// The records named in a field with this label, or by a line that begins with it.
-fn read_references(outline: &Outline, key: Key) -> Vec<Reference> {
-    let mut found = Vec::new();
-    for field in outline.fields(key) {
-        let links = outline.links(field).count();
-        match field.form {
-            Form::FrontMatter if links == 0 => {
-                found.extend(outline.items(field).iter().flat_map(|item| bare_ids(item)))
-            }
-            _ => found.extend(references(outline.line(field), field.text.start)),
-        }
-    }
-    let statuses = outline.fields(Key::Status).map(|field| (outline.line(field), field.text.start));
-    let stated = status::statements(outline);
-    let latest = stated.iter().filter(|status| status.history.is_some());
-    for (line, start) in statuses
-        .chain(latest.map(|status| (outline.line(status.field), status.text.start)))
-        .chain(outline.body().iter().filter(|line| line.kind == Kind::Text).map(|line| (line, 0)))
-    {
-        found.extend(
-            relation_end(&line.text[start..], key)
-                .into_iter()
-                .flat_map(|end| references(line, start + end)),
-        );
-    }
-    found
-}
-
-/// Where the label ends, if `text` begins `Supersedes`, `This ADR is superseded by` or `Accepted, replaces`.
-fn relation_end(text: &str, key: Key) -> Option<usize> {
-    let opening = pattern!(
-        r"(?i)^[^\pL]*(?:(?:note|accepted|proposed)[:.,;]\s+\(?)?(?:this(?: adr| decision| record)?(?: is| was| has been)? )?"
-    );
-    let start = opening.find(text)?.end();
-    let mut ends = text[start..].match_indices([' ', ':']).take(3).map(|(at, _)| start + at);
-    ends.find(|end| words::key(&text[start..*end]) == key)
-}
-
-/// The links that follow `start` at once, or else the ids that do.
-fn references(line: &Line, start: usize) -> Vec<Reference> {
-    let mut end = start;
-    let mut found = Vec::new();
-    for link in line.links.iter().filter(|link| link.at.text.start >= start) {
-        if !pattern!(r"(?i)^[\s:,&]*(and\s+)?(ADR\s*)?$")
-            .is_match(line.text.get(end..link.at.text.start).unwrap_or("-"))
-        {
-            break;
-        }
-        end = link.at.text.end;
-        found.push(Reference {
-            target: Some(link.target.clone()),
-            text: line.text[link.at.text.clone()].to_owned(),
-        });
-    }
-    let more = pattern!(r"^(,|\sand\s)").find(&line.text[end..]).map(|joint| end + joint.end());
-    let ids = if found.is_empty() { Some(start) } else { more };
-    found.extend(ids.into_iter().flat_map(|start| bare_ids(&line.text[start..])));
-    found
-}
-
-/// The ids in `ADR-3, ADR-4 and 0007`, but not the number in `Replaces 3 servers`.
-fn bare_ids(text: &str) -> Vec<Reference> {
-    let id = pattern!(
-        r"(?i)^[\s:\[]*(?:(adr[\s#-]*[0-9]+[a-z]?|0[0-9]+[a-z]?)\b|([\w-]*[0-9][\w-]*)(?:\.md)?[\].\s]*$)"
-    );
-    let ids = pattern!(r",|\sand\s")
-        .split(text)
-        .map_while(|part| id.captures(part)?.iter().skip(1).flatten().next());
-    ids.map(|id| Reference { target: None, text: id.as_str().to_owned() }).collect()
 }

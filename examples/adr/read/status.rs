@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::date::Dated;
-use super::markdown::{one_line, whole_lines};
+use super::line::one_line;
+use super::markup::Markup;
 use super::outline::{Field, Form, Outline};
-use super::words::{self, Key};
+use super::words::{self, Key, Stage};
 use super::{date, pattern};
 
 pub struct Status<'a> {
@@ -30,7 +31,7 @@ pub enum History {
     NewestFirst,
 }
 
-/// The record's status and then any restatement of it, one for each label.
+/// Every statement of the record's own status, one for each label, the most authoritative first.
 pub fn statements<'a>(outline: &'a Outline) -> Vec<Status<'a>> {
     let fields: Vec<_> = outline.fields(Key::Status).collect();
     let under_label = |fields: &[&'a Field]| {
@@ -40,12 +41,50 @@ pub fn statements<'a>(outline: &'a Outline) -> Vec<Status<'a>> {
     };
     let mut found: Vec<_> =
         fields.chunk_by(|a, b| a.label == b.label).filter_map(under_label).collect();
-    let name = found.first().map(|first| first.name.clone());
-    // Front matter is often repeated in the body. Any later status belongs to something else.
-    let repeats = found.first().is_some_and(|first| first.field.form == Form::FrontMatter);
-    found.truncate(1 + usize::from(repeats));
-    found.retain(|status| Some(&status.name) == name.as_ref());
+    let mut nth = 0;
+    found.retain(|Status { field, name, by, .. }| {
+        nth += 1;
+        let stage = words::stage(name);
+        nth == 1
+            || match field.form {
+                // Beside a status field, a bare `Superseded by ..` is a link and no more.
+                Form::Notice => {
+                    let is_link = by.is_some()
+                        && !outline.line(field).text[..field.text.start]
+                            .contains(char::is_alphabetic);
+                    matches!(stage, Some(Stage::Retired | Stage::Declined)) && !is_link
+                }
+                _ => {
+                    let is_doubtful = words::is_ambiguous(&outline.source[field.label.clone()]);
+                    !field.is_nested && (stage.is_some() || !is_doubtful)
+                }
+            }
+    });
     found
+}
+
+/// Where the status begins in a line such as `Note: this ADR has been superseded by ..` or `DEPRECATED`.
+pub fn in_notice(text: &str) -> Option<usize> {
+    let found = pattern!(
+        r"(?xi) ^[^\pL\pN]* (?: (?:note|warning|important|caution|attention|update) [^\pL\pN]+ )?
+          (?<subject> (?:this|the) (?:\s+[\w-]+){0,3}? \s+ (?:is|was|has\s+been) (?:\s+now|\s+since)? \s+ )?
+          (?<status> \pL+ )"
+    )
+    .captures(text)?;
+    let status = found.name("status")?;
+    let is_about_record = found.name("subject").is_none_or(|subject| {
+        pattern!(r"(?i)^\w+ ((\w+ )*(adr|decision|record|document|proposal|rfc) )?(is|was|has)")
+            .is_match(&one_line(subject.as_str()))
+    });
+    let rest = &text[status.end()..];
+    let is_whole = pattern!(r"^\s*($|[.!。](\s|$))").is_match(rest);
+    // `Proposed by Ann` names an author, and `Deprecated APIs are removed` is prose.
+    let says_more = pattern!(
+        r"(?i)^(\s+(by|durch|par|por|da|door)\s+\S|\s+(in|on|as\s+of|since)\s|\s*[:,;(–—]|\s-\s)"
+    );
+    let is_over = matches!(words::stage(status.as_str())?, Stage::Retired | Stage::Declined);
+    (is_about_record && (is_whole || (is_over && says_more.is_match(rest))))
+        .then_some(status.start())
 }
 
 /// Whether `text` is nothing, or what a template leaves to be filled in.
@@ -130,10 +169,11 @@ fn read<'a>(outline: &Outline, field: &'a Field, any_word: bool) -> Option<Statu
     let word = if is_known(parts.first()?) {
         start..start + parts[0].len()
     } else if is_sentence || parts.len() > 3 {
-        let stated =
-            pattern!(r"(?i)^(?:this|the)(?: \w+){0,2} (?:is|was|has been)(?: now)? (\w+)$")
-                .captures(phrase)?
-                .get(1)?;
+        let stated = pattern!(
+            r"(?i)^(?:this|the)(?:\s+\w+){0,2}\s+(?:is|was|has\s+been)(?:\s+now)?\s+(\w+)$"
+        )
+        .captures(phrase)?
+        .get(1)?;
         is_known(&stated.as_str()).then(|| start + stated.start()..start + stated.end())?
     } else {
         // `Deciders: ..` and `Amended by [..]` are not statuses.
@@ -148,10 +188,10 @@ fn read<'a>(outline: &Outline, field: &'a Field, any_word: bool) -> Option<Statu
         .to_lowercase()
         .replace("superceded", "superseded")
         .replace("superseeded", "superseded");
-    let is_retired = name.rsplit(' ').next().and_then(words::meaning).is_some_and(|meaning| {
-        ["superseded", "deprecated", "retired", "reverted", "revoked"].contains(&meaning)
-    });
-    let by = pattern!(r"(?i)^\s+(by|durch|par|por|da|door):?\s+").find(&text[word.end..]);
+    let is_retired = name.rsplit(' ').next().and_then(words::stage) == Some(Stage::Retired);
+    let by = pattern!(r"(?i)^`?\s+(by|durch|par|por|da|door):?\s+").find(&text[word.end..]);
+    // Markdown's code is not a mark that an edit can take along.
+    let by = by.filter(|by| outline.markup != Markup::Markdown || !by.as_str().starts_with('`'));
     let by = by.filter(|_| is_retired).map(|by| field.text.start + word.end + by.end());
     let end = by.and_then(|by| successors_end(outline, field, by));
     // A tick or a coloured dot stands for the old status, and goes with it.
@@ -161,14 +201,16 @@ fn read<'a>(outline: &Outline, field: &'a Field, any_word: bool) -> Option<Statu
         } else {
             word.start
         };
-    let row = (field.form == Form::Row)
-        .then(|| &outline.source[whole_lines(outline.source, &field.source)]);
+    let date = match field.form {
+        Form::Row => outline.row(outline.line(field)).find_map(|cell| date::find(&cell.text)),
+        _ => date::find(text),
+    };
     Some(Status {
         field,
         name,
         text: field.text.start + start..end.unwrap_or(field.text.start + word.end),
         by,
-        date: date::find(row.unwrap_or(text)).map(|(date, _)| date),
+        date: date.map(|(date, _)| date),
         history: step.map(|_| History::Arrows),
     })
 }

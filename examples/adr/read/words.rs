@@ -29,7 +29,7 @@ const LABELS: &[(Key, &str)] = &[
     ),
     (
         Key::Date,
-        "date,decision date,date of decision,date decided,decided,decided on,date proposed,date accepted,created,created at,created on,date created,creation date,datum,dato,fecha,data,дата,日期,日付,날짜",
+        "date,decision date,date of decision,date decided,decided,decided on,date proposed,date accepted,created,created at,created on,date created,creation date,revdate,datum,dato,fecha,data,дата,日期,日付,날짜",
     ),
     (
         Key::Tags,
@@ -47,7 +47,7 @@ const LABELS: &[(Key, &str)] = &[
     (Key::Metadata, "metadata,meta,header,info,prologue"),
     (
         Key::Context,
-        "context,context and problem statement,problem statement,problem,background,motivation,issue,why,kontext,kontext und problemstellung,contexte,contexto,contesto,контекст,背景,コンテキスト,배경",
+        "context,context and problem statement,contexte et problématique,problem statement,problem,background,motivation,issue,why,kontext,kontext und problemstellung,contexte,contexto,contesto,контекст,背景,コンテキスト,배경",
     ),
     (
         Key::Decision,
@@ -73,6 +73,48 @@ const STATUSES: &[&str] = &[
     "draft,entwurf,brouillon,borrador,rascunho,bozza,черновик,草稿",
 ];
 const ENGLISH_ONLY: &str = "approved,adopted,decided,implemented,pending,deferred,withdrawn,abandoned,cancelled,obsolete,retired,reverted,revoked";
+
+/// What a file is called that holds no decision, but the form for one.
+const TEMPLATES: &str = "template,skeleton,vorlage,gabarit,plantilla,sjabloon,\
+                         шаблон,模板,範本,テンプレート,雛形,ひな形,템플릿";
+/// These mean a data model as often as a template.
+const MODELS: &str = "modèle,modelo,modello,muster";
+const TEMPLATE_FOLDERS: &str = "templates,vorlagen,modèles,gabarits,plantillas,sjablonen,шаблоны";
+
+pub fn is_template_folder(name: &str) -> bool {
+    static WORDS: LazyLock<HashMap<String, ()>> =
+        LazyLock::new(|| index([((), TEMPLATE_FOLDERS), ((), TEMPLATES)].into_iter()));
+    !name.contains(char::is_numeric) && look_up(&WORDS, name).is_some()
+}
+
+/// Whether `word` means a template, and if so whether it can mean nothing else.
+pub fn template(word: &str) -> Option<bool> {
+    static WORDS: LazyLock<HashMap<String, bool>> =
+        LazyLock::new(|| index([(true, TEMPLATES), (false, MODELS)].into_iter()));
+    look_up(&WORDS, word)
+}
+
+/// How far a decision has got.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Not decided yet.
+    Open,
+    /// Decided against, so it was never in force.
+    Declined,
+    InForce,
+    /// In force once, but no longer.
+    Retired,
+}
+
+/// The stage of `status`, if it is one that we know.
+pub fn stage(status: &str) -> Option<Stage> {
+    Some(match meaning(status)? {
+        "proposed" | "draft" | "pending" | "deferred" => Stage::Open,
+        "rejected" | "withdrawn" | "abandoned" | "cancelled" => Stage::Declined,
+        "accepted" | "approved" | "adopted" | "decided" | "implemented" => Stage::InForce,
+        _ => Stage::Retired,
+    })
+}
 
 /// What `label` introduces. A section number before it is ignored.
 pub fn key(label: &str) -> Key {

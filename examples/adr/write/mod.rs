@@ -1,242 +1,237 @@
 //! The two things that change the folder. Each takes its lock, prepares every file, and only then writes.
+//!
+//! `draft` checks a new record, which `layout` sets out in the team's `style`. `status` and `links`
+//! make small `edit`s to existing records, and a `plan` holds those until all have succeeded.
 
+mod convert;
 mod draft;
 mod edit;
+mod layout;
+mod links;
 mod naming;
+mod plan;
 mod section;
+mod status;
+mod style;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::path::{Component, Path};
+use std::path::Path;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use mcp_runtime::prelude::{Explain, Result};
 
 pub use self::draft::Draft;
+use self::plan::Plan;
+use self::style::Style;
 use crate::catalog::{Adr, Catalog};
 use crate::disk::{self, Staged};
-use crate::read::name::Name;
-use crate::read::record::{Record, Reference};
-use crate::read::words;
+use crate::read::links::IF_ACCEPTED;
+use crate::read::record::Record;
+use crate::read::words::{self, Stage};
+use crate::report;
 use crate::store::Store;
-use crate::{Outcome, report};
 
 /// Writes a new record, and returns the confirmation.
-pub fn create(store: &Store, draft: &Draft, supersedes: Option<&str>) -> Outcome<String> {
-    if let Some(id) = supersedes {
-        // Fail before the folder is made.
-        store.catalog()?.find(id)?;
-    }
+pub fn create(store: &Store, draft: &Draft, supersedes: Option<&str>) -> Result<String> {
     store.may_create()?;
     let top = store.folders()?.paths.swap_remove(0);
-    fs::create_dir_all(&top)
-        .map_err(|error| format!("Cannot create {}: {error}", top.display()))?;
+    if !top.exists() {
+        // Whatever is wrong with the request must show before the folder is made.
+        prepare(store, &store.catalog()?, draft, supersedes)?;
+        fs::create_dir_all(&top).explain(format!("Cannot create {}.", store.show(&top)))?;
+    }
     let (_lock, catalog) = lock(store)?;
+    let NewRecord { path, text, reply, plan } = prepare(store, &catalog, draft, supersedes)?;
+    let (staged, shown) = (plan.stage()?, store.show(&path));
+    fs::create_dir_all(path.parent().unwrap_or(&top))
+        .and_then(|()| Staged::new(&path, text.as_bytes())?.commit())
+        .explain(format!("Cannot write {shown}."))?;
+    plan::commit(staged, &format!("{shown} was created; call update_adr_status to finish."))?;
+    Ok(reply + &plan.remarks)
+}
+
+struct NewRecord<'a> {
+    path: std::path::PathBuf,
+    text: String,
+    reply: String,
+    /// The change to the record that it supersedes.
+    plan: Plan<'a>,
+}
+
+fn prepare<'a>(
+    store: &'a Store,
+    catalog: &'a Catalog,
+    draft: &Draft,
+    supersedes: Option<&str>,
+) -> Result<NewRecord<'a>> {
     let old = supersedes.map(|id| catalog.find(id)).transpose()?;
-    // A folder that merely spans those with records, such as the project itself, is no place for one.
-    let beside = old.or_else(|| naming::model(&catalog, &top).filter(|_| catalog.folders.is_span));
-    let folder = beside.map_or(&*top, Adr::folder);
-    let model = naming::model(&catalog, folder);
-    let (name, file) = naming::next(&catalog, folder, model, draft)?;
+    let folder = old.map_or_else(|| usual_folder(catalog), Adr::folder);
+    let neighbours = naming::neighbours(catalog, folder);
+    let style = Style::of(store, catalog, folder, &neighbours);
+    let (name, file) = naming::next(catalog, folder, neighbours.last().copied(), &style, draft)?;
     let path = folder.join(&file);
-    let template = model.is_none().then(|| template(folder)).flatten();
-    let layout = model.map(|model| (&model.name, &*model.content.text));
-    let layout = layout.or(template.as_ref().map(|(name, text)| (name, &**text)));
-    let mut text = draft.render(&name, layout, catalog.folders.log4brains)?;
+    let (mut text, left_empty) = draft.render(&name, &style)?;
 
     let Record { supersedes: mut claims, superseded_by, .. } = Record::read(&name, &text);
-    claims.retain(|claim| {
-        old.is_none_or(|old| !names(&catalog, old, std::slice::from_ref(claim), old))
-    });
+    claims.retain(|claim| old.is_none_or(|old| !catalog.names(old, [claim], old)));
     if let Some(claim) = claims.iter().chain(&superseded_by).next() {
         return Err(format!(
             "A line that begins with \"Supersedes\", \"Superseded by\" or the like and names {:?} \
              would link the two records. Reword it, or give that record as `supersedes`.",
             report::shorten(&claim.text)
-        ));
+        )
+        .into());
     }
 
-    let mut reply = format!("Created ADR: {file}");
+    let mut plan = Plan::new(store, catalog);
     if catalog.folders.paths.len() > 1 || catalog.adrs.iter().any(|adr| adr.folder() != folder) {
-        reply += &format!("\nIts path is {}.", store.show(&path));
+        plan.remark(&format!("Its path is {}.", store.show(&path)));
     }
-    let mut retired = None;
     if let Some(old) = old {
-        text = edit::add_supersedes(&name, &text, &link(&path, &old.path, &old.name))?;
-        let successor = link(&old.path, &path, &name);
-        let (staged, remarks) = restate(&catalog, old, "superseded", Some(&successor), None)?;
-        retired = Some((old, staged));
-        reply += &format!("\nIt supersedes {}, which now links to it.{remarks}", old.file);
+        let (new_end, old_end) = ((&*path, &name), (&*old.path, &old.name));
+        let takes_effect =
+            matches!(words::stage(&draft.status), Some(Stage::InForce | Stage::Retired));
+        let condition = if takes_effect { "" } else { IF_ACCEPTED };
+        text = links::add_supersedes(
+            &name,
+            &text,
+            &links::link(store.root(), new_end, old_end),
+            condition,
+        )?;
+        if takes_effect {
+            plan.remark(&format!("It supersedes {}, which now links to it.", old.file));
+            plan.restate(old, "superseded", Some(&links::link(store.root(), old_end, new_end)))?;
+            plan.note_successors(old, None);
+        } else {
+            plan.remark(&format!(
+                "{} is unchanged. It will be superseded if update_adr_status accepts this record.",
+                old.file
+            ));
+        }
+    }
+    if !left_empty.is_empty() {
+        plan.remark(&format!(
+            "Left empty: {}. Fill them in the file, and next time through `extra`.",
+            report::names(&left_empty)
+        ));
     }
     if text.len() as u64 > disk::LARGEST_FILE {
-        return Err(format!(
-            "The record would be larger than {} MiB; shorten it.",
-            disk::LARGEST_FILE >> 20
-        ));
+        let most = disk::LARGEST_FILE >> 20;
+        return Err(format!("The record would be larger than {most} MiB; shorten it.").into());
     }
-    let parent = path.parent().unwrap_or(folder);
-    let written =
-        fs::create_dir_all(parent).and_then(|()| Staged::new(&path, text.as_bytes())?.commit());
-    written.map_err(|error| format!("Cannot write {file} in {}: {error}", folder.display()))?;
-    if let Some((old, staged)) = retired {
-        commit(old, staged).map_err(|error| format!("Created {file}, but: {error}"))?;
-    }
-    Ok(reply)
+    Ok(NewRecord { path, text, reply: format!("Created ADR: {file}"), plan })
 }
 
-/// Changes a record's status, links it with its successor if it has one, and returns the confirmation.
+/// Where a record goes that supersedes none.
+fn usual_folder(catalog: &Catalog) -> &Path {
+    let top = &catalog.folders.paths[0];
+    // A folder that merely spans those with records, such as the project itself, is no place for one.
+    let beside = naming::neighbours(catalog, top).pop().filter(|_| catalog.folders.is_span);
+    beside.map_or(top, Adr::folder)
+}
+
+/// The names of the team's own fields and sections, which `create_adr` takes in `extra`.
+pub fn extra_names(store: &Store, catalog: &Catalog) -> Vec<String> {
+    let folder = usual_folder(catalog);
+    Style::of(store, catalog, folder, &naming::neighbours(catalog, folder)).fillable()
+}
+
+/// Changes a record's status, keeps its links true, and returns the confirmation.
 pub fn set_status(
     store: &Store,
     id: &str,
     status: &str,
     superseded_by: Option<&str>,
-) -> Outcome<String> {
+) -> Result<String> {
     // Without the record there may be no folder to lock, and this says so better.
     store.catalog()?.find(id)?;
     let (_lock, catalog) = lock(store)?;
-    let old = catalog.find(id)?;
-    let was = report::shorten(old.record.status.as_deref().unwrap_or("none"));
-    let Some(new) = superseded_by.map(|id| catalog.find(id)).transpose()? else {
-        let (staged, remarks) = restate(&catalog, old, status, None, None)?;
-        commit(old, staged)?;
-        return Ok(format!("Updated {}: status is now {status} (was {was}).{remarks}", old.file));
+    let adr = catalog.find(id)?;
+    let was = report::shorten(adr.record.status.as_deref().unwrap_or("none"));
+    let mut plan = Plan::new(store, &catalog);
+    let outcome = match superseded_by.map(|id| catalog.find(id)).transpose()? {
+        Some(new) => {
+            name_successor(&mut plan, adr, new)?;
+            format!("{status} by {} (was {was}). Each links to the other.", new.file)
+        }
+        None => {
+            update_predecessors(&mut plan, &catalog, adr, status)?;
+            plan.restate(adr, status, None)?;
+            let was_superseded = adr.record.has_status("superseded");
+            if status == "accepted" || (was_superseded && status != "superseded") {
+                for new in catalog.successors(adr) {
+                    plan.unlink(adr, new, was_superseded)?;
+                }
+            }
+            format!("{status} (was {was}).")
+        }
     };
-    if supersedes(&catalog, old, new) {
-        return Err(format!(
-            "{} cannot supersede {}: it is that record, or one that it replaced.",
-            new.file, old.file
-        ));
-    }
-    let is_linked = old.record.status.as_deref().and_then(words::meaning) == Some(status)
-        && names(&catalog, old, &old.record.superseded_by, new);
-    let successor = (!is_linked).then(|| link(&old.path, &new.path, &new.name));
-    let (retired, remarks) = restate(&catalog, old, status, successor.as_deref(), Some(new))?;
-    if !names(&catalog, new, &new.record.supersedes, old) {
-        let linked = edit::add_supersedes(
-            &new.name,
-            &new.content.text,
-            &link(&new.path, &old.path, &old.name),
-        );
-        commit(new, stage(new, linked)?)?;
-    }
-    commit(old, retired)?;
-    Ok(format!(
-        "Updated {}: status is now {status} by {} (was {was}). Each links to the other.{remarks}",
-        old.file, new.file
-    ))
+    plan::commit(plan.stage()?, "Call update_adr_status again to finish.")?;
+    Ok(format!("Updated {}: status is now {outcome}{}", adr.file, plan.remarks))
 }
 
-/// Prepares `old` with a new status, and says what else that removes or leaves standing.
-fn restate(
-    catalog: &Catalog,
-    old: &Adr,
+fn name_successor<'a>(plan: &mut Plan<'a>, old: &'a Adr, new: &'a Adr) -> Result<()> {
+    let status = new.record.status.as_deref().unwrap_or_default();
+    match new.record.stage() {
+        Some(Stage::Declined) => {
+            return Err(format!(
+                "{} was {status}, so it supersedes nothing. Accept it first.",
+                new.file
+            )
+            .into());
+        }
+        Some(Stage::Open) => plan.remark(&format!(
+            "{} is still {status}, so neither record is in force until it is accepted.",
+            new.file
+        )),
+        _ => {}
+    }
+    Ok(plan.supersede(old, new)?)
+}
+
+/// What `adr` getting `status` means for the records that it says it supersedes.
+fn update_predecessors<'a>(
+    plan: &mut Plan<'a>,
+    catalog: &'a Catalog,
+    adr: &'a Adr,
     status: &str,
-    link: Option<&str>,
-    successor: Option<&Adr>,
-) -> Outcome<(Option<Staged>, String)> {
-    let text = edit::set_status(&old.name, &old.content.text, status, link);
-    let (staged, text) = (stage(old, text.clone())?, text?);
-    let mut remarks = edit::remarks(&old.content.text, &text);
-    let named = Record::read(&old.name, &text).superseded_by;
-    let others = catalog.adrs.iter().filter(|other| {
-        successor.is_none_or(|successor| successor.path != other.path)
-            && (names(catalog, other, &other.record.supersedes, old)
-                || names(catalog, old, &named, other))
-    });
-    for other in others.take(20) {
-        remarks += &format!(
-            "\n{} is still linked as superseding it, and so shown in the graph. If that is no \
-             longer true, remove the link by hand.",
-            other.file
-        );
+) -> Result<()> {
+    let was_decided = matches!(adr.record.stage(), Some(Stage::InForce | Stage::Retired));
+    let mut seen = HashSet::from([&adr.path]);
+    for claim in &adr.record.supersedes {
+        let old = catalog.resolve(adr, claim).map(|index| &*catalog.adrs[index]);
+        let Some(old) = old.filter(|old| seen.insert(&old.path)) else { continue };
+        let is_retired = old.record.has_status("superseded")
+            && catalog.names(old, &old.record.superseded_by, adr);
+        match words::stage(status) {
+            Some(Stage::InForce) if was_decided && !claim.is_conditional => {}
+            Some(Stage::InForce) if claim.is_qualified => plan.remark(&format!(
+                "It may supersede {} only in part, so that record is unchanged.",
+                old.file
+            )),
+            Some(Stage::InForce) => {
+                plan.remark(&format!("It supersedes {}, which now links to it.", old.file));
+                plan.supersede(old, adr)?;
+            }
+            // Nothing records what the older one's status was before, and none is invented.
+            Some(Stage::Open | Stage::Declined) if is_retired => plan.remark(&format!(
+                "{} is still superseded by it. If that record is in force again, set it to accepted.",
+                old.file
+            )),
+            _ => {}
+        }
     }
-    Ok((staged, remarks))
-}
-
-/// Whether any of the `references` in `from` leads to `to`.
-fn names(catalog: &Catalog, from: &Adr, references: &[Reference], to: &Adr) -> bool {
-    let mut named = references.iter().filter_map(|reference| catalog.resolve(from, reference));
-    named.any(|index| catalog.adrs[index].path == to.path)
-}
-
-/// The team's template as a record to imitate, with adr-tools' blanks filled in.
-fn template(folder: &Path) -> Option<(Name, String)> {
-    let paths =
-        ["template.md", "adr-template.md", "templates/template.md"].map(|it| folder.join(it));
-    let path = paths.iter().find(|path| path.symlink_metadata().is_ok_and(|it| it.is_file()))?;
-    let text = disk::read(path).ok()?.text;
-    Some((Name::parse("1"), text.replace("NUMBER", "1").replace("\nSTATUS", "\nProposed")))
+    Ok(())
 }
 
 /// The folder's lock, and the records as they are once it is held.
-fn lock(store: &Store) -> Outcome<(File, Catalog)> {
+fn lock(store: &Store) -> Result<(File, Catalog)> {
     let folders = store.folders()?.paths;
     let folder = folders.iter().find(|folder| folder.is_dir()).unwrap_or(&folders[0]);
-    let lock =
-        disk::lock(folder).map_err(|error| format!("Cannot lock {}: {error}", folder.display()))?;
+    let lock = disk::lock(folder).explain(format!("Cannot lock {}.", store.show(folder)))?;
     let catalog = store.catalog()?;
     let in_use: HashSet<_> =
         catalog.adrs.iter().filter_map(|adr| adr.path.parent()).chain([&**folder]).collect();
     in_use.into_iter().for_each(disk::sweep);
     Ok((lock, catalog))
-}
-
-/// Whether `later` is `earlier`, or supersedes it through any number of steps.
-fn supersedes(catalog: &Catalog, later: &Adr, earlier: &Adr) -> bool {
-    let mut pairs = catalog.supersessions();
-    let mut reached: Vec<_> =
-        catalog.adrs.iter().position(|adr| adr.path == later.path).into_iter().collect();
-    while let Some(index) = reached.pop() {
-        if catalog.adrs[index].path == earlier.path {
-            return true;
-        }
-        while let Some(&pair) = pairs.range((index, 0)..(index + 1, 0)).next() {
-            pairs.remove(&pair);
-            reached.push(pair.1);
-        }
-    }
-    false
-}
-
-/// `None` if the text is unchanged.
-fn stage(adr: &Adr, text: Outcome<String>) -> Outcome<Option<Staged>> {
-    let staged = text.and_then(|text| {
-        let changed =
-            (text != adr.content.text).then(|| Staged::replacing(&adr.path, &adr.content, &text));
-        changed.transpose().map_err(|error| error.to_string())
-    });
-    staged.map_err(|error| format!("Cannot change {}: {error}. Nothing was written.", adr.shown))
-}
-
-fn commit(adr: &Adr, staged: Option<Staged>) -> Outcome<()> {
-    staged.map_or(Ok(()), Staged::commit).map_err(|error| {
-        format!("Cannot write {}: {error}. Call update_adr_status to finish.", adr.shown)
-    })
-}
-
-/// A Markdown link that is also safe in YAML and in a table. log4brains needs its text to be the stem.
-fn link(from: &Path, to: &Path, name: &Name) -> String {
-    const UNSAFE: &AsciiSet = &CONTROLS
-        .add(b' ')
-        .add(b'"')
-        .add(b'\'')
-        .add(b'#')
-        .add(b'%')
-        .add(b'&')
-        .add(b'(')
-        .add(b')')
-        .add(b':')
-        .add(b'<')
-        .add(b'>')
-        .add(b'?')
-        .add(b'\\')
-        .add(b'|')
-        .add(b'`');
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared + 1).map(|_| Component::ParentDir);
-    let parts = up.chain(to.components().skip(shared));
-    let parts: Vec<_> = parts
-        .map(|part| utf8_percent_encode(&part.as_os_str().to_string_lossy(), UNSAFE).to_string())
-        .collect();
-    let text = name.stem.replace(|c: char| !c.is_alphanumeric() && !"-_. ".contains(c), "-");
-    format!("[{text}]({})", parts.join("/"))
 }

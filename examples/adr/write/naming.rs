@@ -4,23 +4,36 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Draft;
+use super::style::Style;
 use crate::Outcome;
 use crate::catalog::{Adr, Catalog};
 use crate::read::name::{self, Name, Scheme};
 
 const LONGEST_SLUG: usize = 80;
 
-/// The record to imitate: of those named in the commonest way, the latest that has a status.
-pub fn model<'a>(catalog: &'a Catalog, folder: &Path) -> Option<&'a Adr> {
+/// The records to imitate, the best last: of those named and written in the commonest way, the latest
+/// that has a status.
+pub fn neighbours<'a>(catalog: &'a Catalog, folder: &Path) -> Vec<&'a Adr> {
     let at_top = |adr: &Adr| adr.folder() == folder;
     let any_at_top = catalog.adrs.iter().any(|adr| at_top(adr));
     let neighbours = || catalog.adrs.iter().filter(|adr| !any_at_top || at_top(adr));
     let mut counts = HashMap::<_, usize>::new();
     neighbours().for_each(|adr| *counts.entry(family(&adr.name)).or_default() += 1);
+    // A team that has changed its markup has changed it in its latest records.
+    let latest: Vec<_> =
+        neighbours().rev().filter(|adr| adr.name.scheme != Scheme::Plain).take(3).collect();
     let rank = |adr: &Adr| {
-        (adr.name.scheme != Scheme::Plain, counts[&family(&adr.name)], adr.record.status.is_some())
+        let alike = latest.iter().filter(|other| other.name.markup == adr.name.markup).count();
+        (
+            adr.name.scheme != Scheme::Plain,
+            counts[&family(&adr.name)],
+            alike,
+            adr.record.status.is_some(),
+        )
     };
-    neighbours().max_by_key(|adr| rank(adr)).map(|adr| &**adr)
+    let mut ranked: Vec<_> = neighbours().map(|adr| &**adr).collect();
+    ranked.sort_by_cached_key(|adr| rank(adr));
+    ranked
 }
 
 fn family(name: &Name) -> Option<&str> {
@@ -35,6 +48,7 @@ pub fn next(
     catalog: &Catalog,
     folder: &Path,
     model: Option<&Adr>,
+    style: &Style,
     draft: &Draft,
 ) -> Outcome<(Name, String)> {
     let names = || catalog.adrs.iter().map(|adr| &adr.name).chain(&catalog.skipped);
@@ -78,7 +92,10 @@ pub fn next(
     let mut candidates = endings.map(|ending| {
         let slug = format!("{slug}{ending}").replace('-', separator);
         let stem = if start.is_empty() { slug } else { format!("{start}{joint}{slug}") };
-        (Name::parse(&stem), page.map_or(format!("{stem}.md"), |page| format!("{stem}/{page}")))
+        (
+            Name::parse(&stem).written_in(style.markup),
+            page.map_or(format!("{stem}.{}", style.extension), |page| format!("{stem}/{page}")),
+        )
     });
     let is_free = |(name, file): &(Name, String)| {
         !name.is_template() && !name.is_index() && folder.join(file).symlink_metadata().is_err()

@@ -2,7 +2,8 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::read::markdown::{Kind, whole_lines};
+use crate::read::line::{Kind, whole_lines};
+use crate::read::markup::Markup;
 use crate::read::outline::Outline;
 use crate::read::words::Key;
 
@@ -41,7 +42,7 @@ fn unclosed(text: &str) -> Option<usize> {
 
 /// Where the marks are of the headings and rules that make what follows them a field.
 fn field_openers(text: &str) -> Vec<usize> {
-    let outline = Outline::parse(text);
+    let outline = Outline::parse(Markup::Markdown, text);
     let openers: Vec<_> = outline
         .body()
         .iter()

@@ -1,9 +1,12 @@
 //! A record's structure: its headings, and its labelled fields in whatever layout they are written.
 
+mod labelled;
+
 use std::ops::Range;
 
 use super::front_matter::{self, FrontMatter};
-use super::markdown::{self, Kind, Line, Link, one_line, trim, whole_lines};
+use super::line::{Kind, Line, Lines, Link, one_line, trim, whole_lines};
+use super::markup::Markup;
 use super::words::{self, Key};
 use super::{date, pattern, status};
 
@@ -22,6 +25,8 @@ pub enum Form {
     Section,
     /// One row of a table of statuses under `## Status`.
     Row,
+    /// `This ADR has been superseded by ..`, with no label, above the sections.
+    Notice,
 }
 
 pub struct Field {
@@ -36,10 +41,14 @@ pub struct Field {
     /// The line that holds the value, and the part of its text that is the value.
     line: usize,
     pub text: Range<usize>,
+    /// Whether it lies within another section, such as one of the options, and may describe only that.
+    pub is_nested: bool,
 }
 
 pub struct Outline<'a> {
     pub source: &'a str,
+    pub markup: Markup,
+    pub comments: Vec<Range<usize>>,
     pub front: Option<FrontMatter>,
     /// The body's lines, then those of front matter values.
     lines: Vec<Line>,
@@ -53,18 +62,22 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn parse(source: &'a str) -> Self {
+    pub fn parse(markup: Markup, source: &'a str) -> Self {
         // Lone carriage returns and no-break spaces become their plain kin, moving no offset.
         let plain = pattern!(r"\r+[^\n]|\r+$")
             .replace_all(source, |found: &regex::Captures| found[0].replace('\r', "\n"));
         let plain = pattern!(r"(\S)\xA0").replace_all(&plain, "$1  ");
-        let front = front_matter::parse(&plain);
-        let lines = markdown::lines(
-            &plain,
-            front.as_ref().map_or(0, |front| front.source.end)..source.len(),
-        );
+        // In reStructuredText, the same fence may be the line above a short title.
+        let front = front_matter::parse(&plain)
+            .filter(|front| markup == Markup::Markdown || !front.entries.is_empty());
+        let start = front.as_ref().map_or(0, |front| front.source.end);
+        let Lines { lines, mut comments, .. } = markup.read(&plain, start..source.len());
+        comments.extend(front.iter().flat_map(|front| front.comments.clone()));
+        comments.sort_by_key(|comment| comment.start);
         let mut outline = Self {
             source,
+            markup,
+            comments,
             front,
             body_len: lines.len(),
             lines,
@@ -95,9 +108,30 @@ impl<'a> Outline<'a> {
         self.fields.iter().filter(move |field| field.key == key)
     }
 
+    /// Whether no earlier field says the same thing in the same form.
+    pub fn is_first(&self, field: &Field) -> bool {
+        let first = self.fields(field.key).find(|other| other.form == field.form);
+        first.is_some_and(|first| std::ptr::eq(first, field))
+    }
+
+    /// The line and level of the outermost heading that means `key`.
+    pub fn section(&self, key: Key) -> Option<(usize, usize)> {
+        let named = self.sections().filter(|(line, _)| words::key(&self.lines[*line].text) == key);
+        named.min_by_key(|(_, level)| *level)
+    }
+
     /// The heading of the section that holds this field.
     pub fn heading(&self, key: Key) -> Option<usize> {
         self.field_headings.iter().find(|(other, _)| *other == key).map(|(_, line)| *line)
+    }
+
+    /// The cells in the same row of a table as `cell`.
+    pub fn row<'b>(&'b self, cell: &'b Line) -> impl Iterator<Item = &'b Line> {
+        let place = |line: &Line| match &line.kind {
+            Kind::Cell { table, row, .. } => Some((table.start, *row)),
+            _ => None,
+        };
+        self.body().iter().filter(move |line| place(line).is_some() && place(line) == place(cell))
     }
 
     pub fn line(&self, field: &Field) -> &Line {
@@ -169,7 +203,10 @@ impl<'a> Outline<'a> {
             let header = pattern!(r"^[>|][-+]?\s+")
                 .find(&self.source[inside.clone()])
                 .map_or(0, |header| header.len());
-            let line = markdown::lines(self.source, inside.start + header..inside.end)
+            let line = self
+                .markup
+                .read(self.source, inside.start + header..inside.end)
+                .lines
                 .into_iter()
                 .next()
                 .unwrap_or_default();
@@ -181,6 +218,7 @@ impl<'a> Outline<'a> {
                 source: entry.value.clone(),
                 line: self.lines.len(),
                 text: 0..line.text.len(),
+                is_nested: false,
             });
             self.lines.push(line);
         }
@@ -205,6 +243,7 @@ impl<'a> Outline<'a> {
             if fields.len() > MOST_FIELDS {
                 break;
             }
+            let known = fields.len();
             let lines = heading + 1..end_of(nth + 1).min(heading + MOST_FIELDS);
             match words::key(&self.lines[heading].text) {
                 Key::Context | Key::Decision | Key::Consequences => {}
@@ -229,6 +268,13 @@ impl<'a> Outline<'a> {
                     }
                 }
             }
+            if fields.len() > known {
+                let parent = sections[..nth].iter().rfind(|(_, above)| *above < level);
+                let is_nested = parent.is_some_and(|(line, _)| {
+                    !matches!(words::key(&self.lines[*line].text), Key::Metadata | Key::Status)
+                });
+                fields[known..].iter_mut().for_each(|field| field.is_nested = is_nested);
+            }
         }
         let last_section = sections.last().map_or(self.body_len, |(line, _)| *line);
         if let Some(rule) =
@@ -237,6 +283,16 @@ impl<'a> Outline<'a> {
             fields.extend(self.labelled(rule..self.body_len));
         }
         self.fields.extend(fields);
+        let notices = (0..end_of(0).min(MOST_FIELDS)).filter_map(|line| self.notice(line));
+        self.fields.extend(notices.collect::<Vec<_>>());
+    }
+
+    fn notice(&self, line: usize) -> Option<Field> {
+        let Line { kind: Kind::Text, text, source, .. } = &self.lines[line] else { return None };
+        let has_label = self.fields.iter().any(|it| it.line == line && it.key != Key::Other);
+        let start = status::in_notice(text).filter(|_| !has_label)?;
+        let label = source.start..source.start;
+        Some(self.field(Key::Status, Form::Notice, label, line, start..text.len()))
     }
 
     fn in_section(&self, key: Key, heading: usize, lines: Range<usize>) -> Vec<Field> {
@@ -299,113 +355,6 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// The fields among `lines` that carry their own label.
-    fn labelled(&self, lines: Range<usize>) -> Vec<Field> {
-        let mut fields = Vec::new();
-        let lines = lines.start..lines.end.min(lines.start + MOST_FIELDS);
-        let mut next = lines.start;
-        while next < lines.end {
-            let (index, line) = (next, &self.lines[next]);
-            next += 1;
-            match &line.kind {
-                Kind::Cell { table, .. } => {
-                    let in_table = |line: &usize| matches!(&self.lines[*line].kind, Kind::Cell { table: other, .. } if other == table);
-                    next = index + (index..lines.end).take_while(in_table).count();
-                    fields.extend(self.in_table(index..next, table));
-                }
-                Kind::Text => {
-                    let below = self.below(index, lines.end);
-                    next += below.len();
-                    fields.extend(if below.is_empty() { self.in_line(index) } else { below });
-                }
-                _ => {}
-            }
-        }
-        fields
-    }
-
-    /// `Status: accepted`, or several such on one line between bars or dots.
-    fn in_line(&self, line: usize) -> Vec<Field> {
-        let text = &self.lines[line].text;
-        let mut labels = Vec::new();
-        for found in pattern!(r"(?:^|\s[|·•]\s)([^:：|·•]{1,40})[:：]").captures_iter(text).take(8)
-        {
-            let (Some(all), Some(label)) = (found.get(0), found.get(1)) else { continue };
-            labels.push((words::key(label.as_str()), label.range(), all.range()));
-            // Tags are free text, which must not pass for another field.
-            if words::key(label.as_str()) == Key::Tags {
-                break;
-            }
-        }
-        let ends = labels.iter().skip(1).map(|(_, _, all)| all.start).chain([text.len()]);
-        let field = |((key, label, all), end): (&(Key, Range<usize>, Range<usize>), usize)| {
-            let label = self.lines[line].source_within(&trim(text, label.clone()));
-            self.field(*key, Form::Line, label, line, all.end..end)
-        };
-        labels.iter().zip(ends).map(field).collect()
-    }
-
-    /// A label on its own line, and its value as a definition, a nested list or the next line.
-    fn below(&self, index: usize, end: usize) -> Vec<Field> {
-        let label = &self.lines[index];
-        let key = words::key(&label.text);
-        if !matches!(key, Key::Status | Key::Date | Key::Tags)
-            || label.text.contains(|c: char| c.is_ascii_digit())
-        {
-            return Vec::new();
-        }
-        let value = |line: usize| {
-            let Line { kind: Kind::Text, text, depth, .. } = &self.lines[line] else { return None };
-            let is_next =
-                line == index + 1 && key != Key::Tags && !text.contains(':') && text.len() < 80;
-            let start = usize::from(text.starts_with(':'));
-            let label_source =
-                label.source_within(&(0..label.text.trim_end_matches([':', ' ']).len()));
-            (start == 1 || *depth > label.depth || is_next)
-                .then(|| self.field(key, Form::Line, label_source, line, start..text.len()))
-        };
-        (index + 1..end).map_while(value).collect()
-    }
-
-    /// Labels down the first column, or along the header of a table with one row.
-    fn in_table(&self, cells: Range<usize>, table: &Range<usize>) -> Vec<Field> {
-        let is_header = |cell: &usize| matches!(self.lines[*cell].kind, Kind::Cell { row: 0, .. });
-        let columns = cells.clone().take_while(is_header).count().max(1);
-        let key = |cell: usize| words::key(&self.lines[cell].text);
-        let header = cells.start..cells.start + columns;
-        let heads_statuses = |cell: usize| {
-            let mut below = (cell..cells.end).step_by(columns).skip(1);
-            key(cell) == Key::Status
-                && below.any(|it| words::meaning(&self.lines[it].text).is_some())
-        };
-        let is_across = heads_statuses(cells.start)
-            || header.clone().skip(1).any(|cell| key(cell) != Key::Other);
-        let pairs: Vec<_> = if is_across && cells.len() == 2 * columns {
-            header.map(|label| (label, label + columns)).collect()
-        } else if is_across || columns == 1 {
-            Vec::new() // An index of other records, or a log.
-        } else {
-            let labels = (cells.start..cells.end - 1)
-                .step_by(columns)
-                .filter(|label| !is_header(label) || key(*label) != Key::Other);
-            labels.map(|label| (label, label + 1)).collect()
-        };
-        let block = whole_lines(self.source, table);
-        let field = |(label, value): (usize, usize)| {
-            let label_source = self.lines[label]
-                .source_within(&(0..self.lines[label].text.trim_end_matches(':').len()));
-            let field = self.field(
-                key(label),
-                Form::Cell,
-                label_source,
-                value,
-                0..self.lines[value].text.len(),
-            );
-            Field { block: block.clone(), ..field }
-        };
-        pairs.into_iter().map(field).collect()
-    }
-
     fn field(
         &self,
         key: Key,
@@ -426,6 +375,7 @@ impl<'a> Outline<'a> {
             source,
             line,
             text,
+            is_nested: false,
         }
     }
 }

@@ -1,18 +1,20 @@
 //! All the records at one moment: their order, their ids and the links between them.
 
+mod links;
+
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use percent_encoding::percent_decode_str;
 
 use crate::folder::Folders;
 use crate::read::date::{self, Order};
 use crate::read::name::{self, Name, Scheme};
 use crate::read::pattern;
-use crate::read::record::{Record, Reference};
+use crate::read::record::Record;
+use crate::read::words::Stage;
 use crate::{Outcome, disk};
 
 const UNNUMBERED: &str =
@@ -27,7 +29,7 @@ enum Shape {
     Dated,
 }
 
-/// One Markdown file in the folder.
+/// One file in the folder.
 pub struct Adr {
     pub path: PathBuf,
     /// The path from the project's root.
@@ -167,6 +169,18 @@ impl Catalog {
                     adr.shown
                 ));
             }
+            if let (Some(status), Some(other)) = (&adr.record.status, &adr.record.other_status) {
+                let [status, other] = [status, other].map(|it| crate::report::shorten(it));
+                self.problems.push(format!(
+                    "{} says both {status:?} and {other:?}; update_adr_status makes it say one",
+                    adr.shown
+                ));
+            }
+            if adr.record.stage() == Some(Stage::InForce)
+                && adr.record.supersedes.iter().any(|it| it.is_conditional)
+            {
+                self.problems.push(format!("{} was to supersede a record once accepted; accept it with update_adr_status to do that", adr.shown));
+            }
             if let Some(date) = &adr.record.impossible_date {
                 self.problems
                     .push(format!("{} has the date {date}, which is no real day", adr.shown));
@@ -191,6 +205,17 @@ impl Catalog {
     /// The record's date, if its file or else its neighbours settle the order of day and month.
     pub fn date(&self, adr: &Adr) -> Option<Date> {
         adr.record.date?.resolve(adr.record.order.or(self.order))
+    }
+
+    /// The ids of the records that have a name beginning with `typed`, or a title that holds it.
+    pub fn ids_like(&self, typed: &str) -> Vec<String> {
+        let typed = typed.to_lowercase();
+        let fits = |adr: &&Arc<Adr>| {
+            adr.spellings().skip(1).any(|name| name.to_lowercase().starts_with(&typed))
+                || (typed.contains(char::is_alphabetic)
+                    && adr.record.title.to_lowercase().contains(&typed))
+        };
+        self.adrs.iter().filter(fits).map(|adr| self.unique_id(adr).to_owned()).collect()
     }
 
     /// The one record that `id` names. An id is only ever compared, never used as a path.
@@ -248,53 +273,5 @@ impl Catalog {
             )
         };
         spellings.get(&id).or_else(number).map_or(&[], Vec::as_slice)
-    }
-
-    /// Each pair of a record and one that it supersedes, whichever of the two says so.
-    pub fn supersessions(&self) -> BTreeSet<(usize, usize)> {
-        let mut pairs = BTreeSet::new();
-        for (index, adr) in self.adrs.iter().enumerate() {
-            pairs.extend(
-                adr.record
-                    .supersedes
-                    .iter()
-                    .filter_map(|old| Some((index, self.resolve(adr, old)?))),
-            );
-            pairs.extend(
-                adr.record
-                    .superseded_by
-                    .iter()
-                    .filter_map(|new| Some((self.resolve(adr, new)?, index))),
-            );
-        }
-        pairs.retain(|(new, old)| new != old);
-        pairs
-    }
-
-    /// The record that `from` refers to: by the link's target, and failing that by its number.
-    pub fn resolve(&self, from: &Adr, reference: &Reference) -> Option<usize> {
-        let target = reference.target.as_deref().unwrap_or_default();
-        let path = percent_decode_str(target.split(['#', '?']).next()?).decode_utf8_lossy();
-        let mut joined: Vec<_> = from.shown.split('/').collect();
-        for part in std::iter::once("..").chain(path.split('/')).filter(|part| *part != ".") {
-            if part == ".." {
-                joined.pop();
-            } else {
-                joined.push(part);
-            }
-        }
-        let file = path.trim_end_matches('/').rsplit('/').next()?;
-        let (by_text, by_file) = (Name::parse(&reference.text).id, Name::parse(file).id);
-        // The number in a link to a pull request is not a record's.
-        let ids: &[&str] = match target.contains("://") {
-            true if file.contains('.') => &[file],
-            true => &[],
-            false => &[&joined.join("/"), file, &reference.text, &by_file, &by_text],
-        };
-        let found = ids.iter().map(|id| self.matches(id)).find(|found| !found.is_empty())?;
-        let mut nearby = found.iter().filter(|index| {
-            found.len() == 1 || self.adrs[**index].path.parent() == from.path.parent()
-        });
-        nearby.next().filter(|_| nearby.next().is_none()).copied()
     }
 }
