@@ -16,12 +16,6 @@ fn response(id: &Value, bytes: usize) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"x":"{}"}}}}"#, r#"\""#.repeat(bytes / 2))
 }
 
-fn statistic(cluster: &Cluster, name: &str) -> usize {
-    let info: String = cluster.redis.query(&["INFO"]);
-    let value = info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    value.unwrap().parse().unwrap()
-}
-
 /// Subscribes to `count` URIs of 16,000 bytes at once, and gives those that were accepted.
 fn subscribe_to_many(user: &Peer, count: u32) -> Vec<String> {
     let uri = |id: u32| format!("n://{id:03}/{}", "a".repeat(15_992));
@@ -41,7 +35,7 @@ fn stray_responses_do_not_disturb_another_sessions_question() {
     let (user, other) = (cluster.user(LEGACY), cluster.at(1, &cluster.user(LEGACY)));
     let mut call = cluster.at(0, &user).tool("compose", json!({})).send();
     let question = call.event().unwrap();
-    let traffic = |way: &str| statistic(&cluster, &format!("total_net_{way}_bytes"));
+    let traffic = |way: &str| cluster.redis.statistic(&format!("total_net_{way}_bytes"));
 
     let before = traffic("input");
     for (id, bytes) in [(&json!("nope"), 900_000), (&question["id"], 15_000_000)] {
@@ -89,7 +83,7 @@ fn subscriptions_that_race_past_the_limit_are_refused() {
     let user = cluster.user("2025-03-26");
     let accepted = subscribe_to_many(&user, 200);
     assert_eq!(accepted.len(), 16);
-    let keys: Vec<String> = cluster.redis.query(&["KEYS", "*:session:*"]);
+    let keys = cluster.redis.keys("*:session:*");
     assert_eq!(cluster.redis.query::<usize>(&["HLEN", &keys[0]]), 16);
     // One that is repeated takes no more room, and one that is ended gives its room back.
     let send = |method, uri: &str| user.request(method, json!({"uri": uri})).send().result();
@@ -109,8 +103,8 @@ fn the_largest_sessions_make_room_in_redis() {
         assert_eq!(subscribe_to_many(&cluster.user("2025-03-26"), 16).len(), 16);
     }
     // Each takes half a MiB, of 32.
-    let kept = cluster.redis.query::<Vec<String>>(&["KEYS", "*:session:*"]).len();
-    assert!((60..=66).contains(&kept), "{kept}");
+    let kept = || cluster.redis.keys("*:session:*").len();
+    eventually("some are deleted", || (60..=66).contains(&kept()).then_some(()));
     cluster.replicas[0].stop("KILL");
     cluster.replicas[0].start();
     until_linked(cluster.replicas[0].address, true);

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use crate::client::Peer;
+use crate::nodes::Redis;
 use crate::support::{MODERN, PATIENCE, example};
 use crate::user::{TOKEN, User};
 
 pub const KEY: &str = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=";
-pub const PASSWORD: &str = "opens-sesame";
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
@@ -52,7 +52,7 @@ pub struct Service {
 }
 
 impl Service {
-    fn new(command: Command, address: SocketAddr, folder: &TempDir) -> Self {
+    pub fn new(command: Command, address: SocketAddr, folder: &TempDir) -> Self {
         let log = folder.path().join(format!("{}.log", address.port()));
         Self { address, command, child: None, log, ending: "KILL" }
     }
@@ -112,27 +112,6 @@ pub fn replica(folder: &TempDir) -> Service {
     Service::new(command, address, folder)
 }
 
-/// A Redis that keeps nothing on disk unless it is told to, not yet started.
-pub struct Redis(pub Service);
-
-impl Redis {
-    pub fn new(folder: &TempDir) -> Self {
-        let (mut command, address) = (Command::new("redis-server"), free_address());
-        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]);
-        command.args(["--save", "", "--requirepass", PASSWORD, "--dir"]).arg(folder.path());
-        Self(Service::new(command, address, folder))
-    }
-
-    pub fn url(&self) -> String {
-        format!("redis://:{PASSWORD}@{}", self.0.address)
-    }
-
-    pub fn query<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
-        let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut connection).unwrap()
-    }
-}
-
 fn nginx(replicas: &[Service], folder: &TempDir) -> Service {
     let (address, path) = (free_address(), folder.path().join("nginx.conf"));
     let addresses = [address].into_iter().chain(replicas.iter().map(|replica| replica.address));
@@ -162,8 +141,12 @@ pub struct Cluster {
 impl Cluster {
     /// Not yet started.
     pub fn new() -> Self {
+        Self::on(Redis::new)
+    }
+
+    pub fn on(redis: fn(&TempDir) -> Redis) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (redis, mut replicas) = (Redis::new(&folder), [(); 3].map(|()| replica(&folder)));
+        let (redis, mut replicas) = (redis(&folder), [(); 3].map(|()| replica(&folder)));
         for replica in &mut replicas {
             replica.command.env("REDIS_URL", redis.url());
         }
@@ -172,7 +155,7 @@ impl Cluster {
 
     pub fn start() -> Self {
         let mut cluster = Self::new();
-        cluster.redis.0.start();
+        cluster.redis.start();
         cluster.start_without_redis();
         cluster.until_linked(true);
         cluster

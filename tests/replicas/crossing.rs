@@ -142,25 +142,6 @@ fn a_session_is_the_same_on_every_replica_even_a_new_one() {
 
 #[test]
 #[ignore = "needs redis-server and nginx"]
-fn a_plain_call_sends_redis_nothing() {
-    let cluster = Cluster::start();
-    let commands = || {
-        let statistics: String = cluster.redis.query(&["INFO", "stats"]);
-        let count =
-            statistics.lines().find_map(|line| line.strip_prefix("total_commands_processed:"));
-        count.unwrap().parse::<u64>().unwrap()
-    };
-    let (users, start) = ([MODERN, LEGACY].map(|era| cluster.user(era)), std::time::Instant::now());
-    let before = commands();
-    for user in users.iter().cycle().take(600) {
-        user.tool("read", json!({})).send().result();
-    }
-    // Each of three heartbeats a second is eight commands.
-    assert!(commands() - before < 24 * (start.elapsed().as_secs() + 2));
-}
-
-#[test]
-#[ignore = "needs redis-server and nginx"]
 fn a_task_that_is_watched_reports_progress_from_another_replica() {
     let cluster = Cluster::start();
     let user = cluster.user(MODERN);

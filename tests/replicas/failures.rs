@@ -173,7 +173,7 @@ fn outage(fail: impl FnOnce(&mut Cluster), mend: impl FnOnce(&mut Cluster)) {
 #[test]
 #[ignore = "needs redis-server and nginx"]
 fn all_recovers_when_redis_restarts_empty() {
-    outage(|cluster| _ = cluster.redis.0.stop("KILL"), |cluster| cluster.redis.0.start());
+    outage(|cluster| cluster.redis.kill(), |cluster| cluster.redis.start());
 }
 
 #[test]
@@ -181,9 +181,9 @@ fn all_recovers_when_redis_restarts_empty() {
 fn all_recovers_when_redis_restarts_with_its_data() {
     let save_and_stop = |cluster: &mut Cluster| {
         cluster.redis.query::<()>(&["SAVE"]);
-        cluster.redis.0.stop("KILL");
+        cluster.redis.kill();
     };
-    outage(save_and_stop, |cluster| cluster.redis.0.start());
+    outage(save_and_stop, |cluster| cluster.redis.start());
 }
 
 #[test]
@@ -196,8 +196,8 @@ fn nothing_that_ended_comes_back_to_life_with_older_data() {
     cluster.redis.query::<()>(&["SAVE"]);
     user.task("tasks/cancel", &ended).result();
     older.bare("DELETE").send();
-    cluster.redis.0.stop("KILL");
-    cluster.redis.0.start();
+    cluster.redis.kill();
+    cluster.redis.start();
 
     user.until_task_is("failed", &ended);
     user.until_task_is("input_required", &running);
@@ -210,7 +210,7 @@ fn nothing_that_ended_comes_back_to_life_with_older_data() {
 #[test]
 #[ignore = "needs redis-server and nginx"]
 fn all_recovers_when_redis_hangs() {
-    outage(|cluster| cluster.redis.0.signal("STOP"), |cluster| cluster.redis.0.signal("CONT"));
+    outage(|cluster| cluster.redis.signal("STOP"), |cluster| cluster.redis.signal("CONT"));
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn replicas_start_before_redis() {
     cluster.start_without_redis();
     let user = cluster.user(MODERN);
     only_plain_calls_work(&user, &cluster.user(LEGACY));
-    cluster.redis.0.start();
+    cluster.redis.start();
     cluster.until_linked(true);
     user.until_task_is("completed", &user.schedule(0, false));
 }
@@ -233,9 +233,9 @@ fn a_watcher_hears_of_a_task_that_was_lost_with_both_its_replica_and_redis() {
     let task = cluster.at(0, &user).schedule(600, false);
     let mut stream = user.listen(json!({"taskIds": [task]})).send();
     hear_task_is("working", &mut stream);
-    cluster.redis.0.stop("KILL");
+    cluster.redis.kill();
     cluster.replicas[0].stop("KILL");
-    cluster.redis.0.start();
+    cluster.redis.start();
     hear_task_is("failed", &mut stream);
     user.task("tasks/get", &task).fails(200, "Unknown task");
 }

@@ -1,9 +1,12 @@
 //! Replicas that share only a key, and what stops one from starting.
 
+use mcp_runtime::auth::Auth;
+use mcp_runtime::{Caller, server};
 use serde_json::json;
 
 use crate::client::Peer;
-use crate::cluster::{KEY, PASSWORD, eventually, free_address, replica};
+use crate::cluster::{KEY, eventually, free_address, replica};
+use crate::nodes::PASSWORD;
 use crate::support::{LEGACY, MODERN, Wire, example, text};
 use crate::user::{POSTED, TOKEN, User};
 
@@ -45,6 +48,31 @@ fn sessions_and_rounds_outlive_restarts_and_a_rotation_of_keys() {
     }
     oldest.list().send().fails(404, "MCP_SECRET_KEYS");
     at_first.next_round(&slow_round).send().fails(200, "MCP_SECRET_KEYS");
+}
+
+#[test]
+fn keys_in_code_take_the_place_of_the_variable() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let serve = |keys: &str| {
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap();
+        let auth = Auth::new(async |_| Ok(Caller::new("token")));
+        let server = server![crate::small::greet].name("hosted").auth(auth).secret_keys(keys);
+        (address, runtime.spawn(server.serve_http_until(listener, std::future::pending())))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let mut with_variable = replica(&folder);
+    with_variable.start();
+    let user = Peer::user(with_variable.address, LEGACY);
+    let moved = |keys: &str| Peer { address: serve(keys).0, ..user.clone() }.list().send();
+    // As a file might hold them.
+    moved(&format!("\u{feff}{NEW_KEY}, {KEY}\r\n")).result();
+    moved(NEW_KEY).fails(404, "does not share");
+
+    for keys in ["", "c2hvcnQgb2YgMzIgYnl0ZXM=", &format!("{KEY},")] {
+        let error = runtime.block_on(serve(keys).1).unwrap().unwrap_err().to_string();
+        assert!(error.starts_with("`Server::secret_keys` must hold keys of 32 bytes"), "{error}");
+    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Replicas of the `hosted` example. The tests that are ignored need `redis-server` and `nginx`.
+//! `nodes.rs` says how to run them on Valkey or on a cluster.
 
 #![cfg(unix)]
 
@@ -9,10 +10,15 @@ mod client;
 mod support;
 
 mod cluster;
+mod nodes;
+mod small;
 mod user;
 
 mod bounds;
 mod crossing;
 mod failures;
 mod keys;
+mod managed;
+mod rates;
 mod store;
+mod upgrade;

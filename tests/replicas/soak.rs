@@ -10,6 +10,7 @@
 #[path = "../http/client.rs"]
 mod client;
 mod cluster;
+mod nodes;
 #[path = "../support/mod.rs"]
 mod support;
 mod user;

@@ -1,19 +1,19 @@
 //! What is kept in Redis: its format, its bounds, and who can reach it.
 
-use std::process::Command;
 use std::time::Duration;
 
+use mcp_runtime::Http;
+use mcp_runtime::prelude::*;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use crate::client::Peer;
-use crate::cluster::{
-    Cluster, KEY, PASSWORD, Redis, eventually, free_address, replica, until_linked,
-};
+use crate::cluster::{Cluster, eventually, replica};
+use crate::nodes::{PASSWORD, Redis};
+use crate::small::Servers;
 use crate::support::{LEGACY, MODERN, text};
 use crate::user::{NOTICES, User, hear, hear_of_notices};
 
-const PREFIX: &str = "mcp:hosted:0:";
+const PREFIX: &str = "mcp:hosted:0:{hosted:0}:";
 
 #[test]
 #[ignore = "needs redis-server and nginx"]
@@ -54,10 +54,10 @@ fn a_message_in_format_1_is_obeyed_and_an_unknown_format_is_logged() {
 #[ignore = "needs redis-server"]
 fn the_password_stays_out_of_the_log_even_if_redis_repeats_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut strict, mut old) = (Redis::new(&folder), Redis::new(&folder));
+    let (mut strict, mut old) = (Redis::single(&folder), Redis::single(&folder));
     // As before version 6, it quotes the arguments of the `HELLO` that it does not know.
-    old.0.command.args(["--rename-command", "HELLO", ""]);
-    [&mut strict, &mut old].into_iter().for_each(|redis| redis.0.start());
+    old.nodes[0].command.args(["--rename-command", "HELLO", ""]);
+    [&mut strict, &mut old].into_iter().for_each(Redis::start);
     for url in [strict.url().replace(PASSWORD, &format!("{PASSWORD}-not")), old.url()] {
         let mut replica = replica(&folder);
         replica.command.env("REDIS_URL", url).env("RUST_LOG", "trace");
@@ -67,201 +67,115 @@ fn the_password_stays_out_of_the_log_even_if_redis_repeats_it() {
     }
 }
 
-#[test]
-#[ignore = "needs redis-server and openssl"]
-fn tls_works_with_a_certificate_that_is_trusted() {
-    let folder = tempfile::tempdir().unwrap();
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
-                   -out cert.pem -subj /CN=redis -addext subjectAltName=IP:127.0.0.1 \
-                   -addext basicConstraints=critical,CA:FALSE";
-    let made = Command::new("openssl").args(request.split(' ')).current_dir(&folder).output();
-    assert!(made.unwrap().status.success());
-    let (mut redis, secure) = (Redis::new(&folder), free_address());
-    let tls = "--tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no --tls-port";
-    redis.0.command.args(tls.split(' ')).arg(secure.port().to_string());
-    redis.0.start();
-
-    let [mut wary, mut trusting] = [(); 2].map(|()| replica(&folder));
-    trusting.command.env("SSL_CERT_FILE", folder.path().join("cert.pem"));
-    for replica in [&mut wary, &mut trusting] {
-        replica.command.env("REDIS_URL", format!("rediss://:{PASSWORD}@{secure}"));
-        replica.start();
-    }
-    until_linked(trusting.address, true);
-    let user = Peer::user(trusting.address, MODERN);
-    user.until_task_is("completed", &user.schedule(0, false));
-    eventually("a warning", || wary.log().contains("certificate").then_some(()));
+fn start(user: &Peer, bytes: usize) -> crate::client::Response {
+    user.tool("fill", json!({"bytes": bytes})).send()
 }
 
-/// Servers of the tests' own, whose names and limits `hosted` does not let one choose.
-mod small {
-    use mcp_runtime::auth::{Auth, Rejection};
-    use mcp_runtime::prelude::*;
-    use mcp_runtime::{Caller, Http};
-
-    use super::*;
-
-    /// Return so many bytes.
-    #[tool(task)]
-    fn fill(bytes: usize) -> String {
-        "x".repeat(bytes)
-    }
-
-    /// Change many resources, the last of them this one.
-    #[tool]
-    fn flood(last: &str, ctx: &Context) {
-        (0..50_000).for_each(|number| ctx.server().resource_changed(&format!("n://{number}")));
-        ctx.server().resource_changed(last);
-    }
-
-    async fn anybody(token: String) -> Result<Caller, Rejection> {
-        Ok(Caller::new(token))
-    }
-
-    struct Servers {
-        runtime: tokio::runtime::Runtime,
-        redis: Redis,
-        _folder: TempDir,
-    }
-
-    impl Servers {
-        /// Keys come from the environment, so this runs the test again in a process that has them.
-        fn for_test() -> Option<Self> {
-            if std::env::var_os("MCP_SECRET_KEYS").is_none() {
-                let mut again = Command::new(std::env::current_exe().unwrap());
-                again.args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
-                let output = again.env("MCP_SECRET_KEYS", KEY).output().unwrap();
-                let report = String::from_utf8_lossy(&output.stdout);
-                assert!(report.contains("ok. 1 passed"), "{report}");
-                return None;
-            }
-            let folder = tempfile::tempdir().unwrap();
-            let mut redis = Redis::new(&folder);
-            redis.0.start();
-            Some(Self { runtime: tokio::runtime::Runtime::new().unwrap(), redis, _folder: folder })
-        }
-
-        fn add(&self, change: impl FnOnce(Server) -> Server) -> Peer {
-            let listener =
-                self.runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-            let address = listener.local_addr().unwrap();
-            let server = server![fill, flood].name("small").auth(Auth::new(anybody));
-            let server = change(server.redis(self.redis.url()));
-            self.runtime.spawn(server.serve_http_until(listener, std::future::pending()));
-            until_linked(address, true);
-            Peer::user(address, MODERN)
-        }
-    }
-
-    fn start(user: &Peer, bytes: usize) -> crate::client::Response {
-        user.tool("fill", json!({"bytes": bytes})).send()
-    }
-
-    #[test]
-    #[ignore = "needs redis-server"]
-    fn the_number_of_tasks_is_bounded_across_replicas_and_shared_fairly() {
-        let Some(servers) = Servers::for_test() else { return };
-        let [one, two] = [(); 2].map(|()| {
-            servers.add(|server| {
-                server.limits(|limits| {
-                    limits.tasks = 4;
-                    (limits.task_time, limits.task_retention) =
-                        (Duration::from_secs(5), Duration::ZERO);
-                })
+#[test]
+#[ignore = "needs redis-server"]
+fn the_number_of_tasks_is_bounded_across_replicas_and_shared_fairly() {
+    let servers = Servers::start();
+    let [one, two] = [(); 2].map(|()| {
+        servers.add(|server| {
+            server.limits(|limits| {
+                limits.tasks = 4;
+                (limits.task_time, limits.task_retention) =
+                    (Duration::from_secs(5), Duration::ZERO);
             })
-        });
-        let first = start(&one, 1).result()["taskId"].take();
-        start(&two, 1).result();
-        start(&one, 1).fails(503, "Limits::tasks");
-        let newcomer = Peer { token: Some("newcomer".into()), ..two.clone() };
-        start(&newcomer, 1).result();
-        newcomer.task("tasks/get", &first).fails(200, "Unknown task");
-        newcomer.task("tasks/cancel", &first).fails(200, "Unknown task");
+        })
+    });
+    let first = start(&one, 1).result()["taskId"].take();
+    start(&two, 1).result();
+    start(&one, 1).fails(503, "Limits::tasks");
+    let newcomer = Peer { token: Some("newcomer".into()), ..two.clone() };
+    start(&newcomer, 1).result();
+    newcomer.task("tasks/get", &first).fails(200, "Unknown task");
+    newcomer.task("tasks/cancel", &first).fails(200, "Unknown task");
 
-        eventually("tasks expire", || (start(&two, 1).status == 200).then_some(()));
-        two.task("tasks/get", &first).fails(200, "Unknown task");
-        let left = || servers.redis.query::<Vec<String>>(&["KEYS", "*task*"]);
-        eventually("nothing is left in Redis", || left().is_empty().then_some(()));
-    }
+    eventually("tasks expire", || (start(&two, 1).status == 200).then_some(()));
+    two.task("tasks/get", &first).fails(200, "Unknown task");
+    let left = || servers.redis.keys("*task*");
+    eventually("nothing is left in Redis", || left().is_empty().then_some(()));
+}
 
-    #[test]
-    #[ignore = "needs redis-server"]
-    fn the_bytes_of_tasks_are_bounded_across_replicas() {
-        let Some(servers) = Servers::for_test() else { return };
-        let [one, two] =
-            [(); 2].map(|()| servers.add(|it| it.limits(|it| it.task_bytes = 64 << 10)));
-        let padded = json!({"name": "fill", "arguments": {"bytes": 1}, "x": "x".repeat(64 << 10)});
-        one.request("tools/call", padded).send().fails(503, "Limits::task_bytes");
-        let failed = two.until_task_is("failed", &start(&one, 100_000).result()["taskId"]);
-        assert!(failed["statusMessage"].as_str().unwrap().contains("Limits::task_bytes"));
-        let fitting = two.until_task_is("completed", &start(&one, 40_000).result()["taskId"]);
-        assert_eq!(text(&fitting["result"]).len(), 40_000);
-        start(&two, 1).fails(503, "Limits::task_bytes");
-    }
+#[test]
+#[ignore = "needs redis-server"]
+fn the_bytes_of_tasks_are_bounded_across_replicas() {
+    let servers = Servers::start();
+    let [one, two] = [(); 2].map(|()| servers.add(|it| it.limits(|it| it.task_bytes = 64 << 10)));
+    let padded = json!({"name": "fill", "arguments": {"bytes": 1}, "x": "x".repeat(64 << 10)});
+    one.request("tools/call", padded).send().fails(503, "Limits::task_bytes");
+    let failed = two.until_task_is("failed", &start(&one, 100_000).result()["taskId"]);
+    assert!(failed["statusMessage"].as_str().unwrap().contains("Limits::task_bytes"));
+    let fitting = two.until_task_is("completed", &start(&one, 40_000).result()["taskId"]);
+    assert_eq!(text(&fitting["result"]).len(), 40_000);
+    start(&two, 1).fails(503, "Limits::task_bytes");
+}
 
-    #[test]
-    #[ignore = "needs redis-server"]
-    fn a_task_that_can_no_longer_be_seen_is_not_reported_lost() {
-        /// Report progress for ever.
-        #[tool(task, visible_to = |_| true)]
-        async fn tick(ctx: &Context) {
-            for done in 0_u32.. {
-                ctx.progress_with(done, u32::MAX, "Ticking");
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        }
-        let Some(servers) = Servers::for_test() else { return };
-        let mut handle = None;
-        let user = servers.add(|mut server| {
-            handle = Some(server.handle());
-            server.with(mcp_runtime::group![tick]).with(mcp_runtime::group![tick].prefix("b"))
-        });
-        let [gone, kept] = ["tick", "b_tick"]
-            .map(|tool| user.tool(tool, json!({})).send().result()["taskId"].take());
-        let mut stream = user.listen(json!({"taskIds": [gone, kept]})).send();
-        hear(&mut stream, |message| message["params"]["taskId"] == gone);
-        assert!(handle.unwrap().remove_tool("tick"));
-        for _ in 0..20 {
-            assert_eq!(stream.event().unwrap()["params"]["status"], "working");
+#[test]
+#[ignore = "needs redis-server"]
+fn a_task_that_can_no_longer_be_seen_is_not_reported_lost() {
+    /// Report progress for ever.
+    #[tool(task, visible_to = |_| true)]
+    async fn tick(ctx: &Context) {
+        for done in 0_u32.. {
+            ctx.progress_with(done, u32::MAX, "Ticking");
+            tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
-
-    #[test]
-    #[ignore = "needs redis-server"]
-    fn the_sessions_in_redis_are_bounded() {
-        let Some(servers) = Servers::for_test() else { return };
-        let address = servers.add(|server| server.http(Http::new().sessions(3))).address;
-        for number in 0..20 {
-            let user = Peer::user(address, LEGACY);
-            user.request("resources/subscribe", json!({"uri": NOTICES})).send().result();
-            if number % 2 == 0 {
-                assert_eq!(user.bare("DELETE").send().status, 200);
-            }
-        }
-        assert_eq!(servers.redis.query::<Vec<String>>(&["KEYS", "*:session:*"]).len(), 3 + 3);
+    let servers = Servers::start();
+    let mut handle = None;
+    let user = servers.add(|mut server| {
+        handle = Some(server.handle());
+        server.with(mcp_runtime::group![tick]).with(mcp_runtime::group![tick].prefix("b"))
+    });
+    let [gone, kept] =
+        ["tick", "b_tick"].map(|tool| user.tool(tool, json!({})).send().result()["taskId"].take());
+    let mut stream = user.listen(json!({"taskIds": [gone, kept]})).send();
+    hear(&mut stream, |message| message["params"]["taskId"] == gone);
+    assert!(handle.unwrap().remove_tool("tick"));
+    for _ in 0..20 {
+        assert_eq!(stream.event().unwrap()["params"]["status"], "working");
     }
+}
 
-    #[test]
-    #[ignore = "needs redis-server"]
-    fn a_flood_of_changes_loses_none_and_another_server_hears_nothing() {
-        let Some(servers) = Servers::for_test() else { return };
-        let [one, two] = [(); 2].map(|()| servers.add(|server| server));
-        let strangers = [
-            servers.add(|server| server.name("other")),
-            servers.add(|server| server.redis(servers.redis.url() + "/1")),
-        ];
-        let filter = json!({"resourceSubscriptions": [NOTICES, "own://change"]});
-        let unheard = strangers.each_ref().map(|stranger| stranger.listen(filter.clone()).send());
-        let mut stream = two.subscribe(NOTICES);
-        one.tool("flood", json!({"last": NOTICES})).send().result();
-        hear_of_notices(&mut stream);
-
-        let task = start(&one, 1).result()["taskId"].take();
-        for (stranger, mut stream) in strangers.iter().zip(unheard) {
-            stranger.task("tasks/get", &task).fails(200, "Unknown task");
-            stranger.tool("flood", json!({"last": "own://change"})).send().result();
-            let first = hear(&mut stream, |message| message["params"]["uri"].is_string());
-            assert_eq!(first["params"]["uri"], "own://change");
+#[test]
+#[ignore = "needs redis-server"]
+fn the_sessions_in_redis_are_bounded() {
+    let servers = Servers::start();
+    let address = servers.add(|server| server.http(Http::new().sessions(3))).address;
+    for number in 0..20 {
+        let user = Peer::user(address, LEGACY);
+        user.request("resources/subscribe", json!({"uri": NOTICES})).send().result();
+        if number % 2 == 0 {
+            assert_eq!(user.bare("DELETE").send().status, 200);
         }
+    }
+    let kept = || servers.redis.keys("*:session:*").len();
+    eventually("the oldest are deleted", || (kept() == 3 + 3).then_some(()));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_flood_of_changes_loses_none_and_another_server_hears_nothing() {
+    let servers = Servers::start();
+    let [one, two] = [(); 2].map(|()| servers.add(|server| server));
+    let mut strangers = vec![servers.add(|server| server.name("other"))];
+    // A cluster has one database.
+    if !servers.redis.is_cluster() {
+        strangers.push(servers.add(|server| server.redis(servers.redis.url() + "/1")));
+    }
+    let filter = json!({"resourceSubscriptions": [NOTICES, "own://change"]});
+    let unheard: Vec<_> = strangers.iter().map(|it| it.listen(filter.clone()).send()).collect();
+    let mut stream = two.subscribe(NOTICES);
+    one.tool("flood", json!({"last": NOTICES})).send().result();
+    hear_of_notices(&mut stream);
+
+    let task = start(&one, 1).result()["taskId"].take();
+    for (stranger, mut stream) in strangers.iter().zip(unheard) {
+        stranger.task("tasks/get", &task).fails(200, "Unknown task");
+        stranger.tool("flood", json!({"last": "own://change"})).send().result();
+        let first = hear(&mut stream, |message| message["params"]["uri"].is_string());
+        assert_eq!(first["params"]["uri"], "own://change");
     }
 }

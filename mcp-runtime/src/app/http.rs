@@ -4,6 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::signals;
+#[cfg(feature = "redis")]
+use crate::base::seal::KEYS_VARIABLE;
 use crate::base::stderr;
 use crate::base::sync::run_on_pool;
 #[cfg(feature = "redis")]
@@ -88,12 +90,13 @@ impl Server {
         self
     }
 
-    /// Shares change notifications, sessions and tasks with the replicas that have the same name
-    /// and Redis. `url` is `redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]`, or `rediss://` for
-    /// TLS.
+    /// Shares change notifications, sessions, tasks and rate limits with the replicas that have the
+    /// same name and Redis. `url` is `redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]`, or
+    /// `rediss://` for TLS. For a cluster it names any node.
     ///
-    /// It applies over HTTP, where the server then needs `MCP_SECRET_KEYS` to start. It does not
-    /// need Redis to be up: plain calls work without it.
+    /// It applies over HTTP, where the server then needs `MCP_SECRET_KEYS` or
+    /// [`secret_keys`](Self::secret_keys) to start. It does not need Redis to be up: plain calls
+    /// work without it.
     ///
     /// ```
     /// # let server = mcp_runtime::Server::new("files", "1.0.0");
@@ -109,6 +112,12 @@ impl Server {
         let options = self.http.clone();
         #[cfg(feature = "redis")]
         if let Some(url) = &self.redis_url {
+            if self.secret_keys.is_none() && std::env::var_os(KEYS_VARIABLE).is_none() {
+                return Err(SetupError(format!(
+                    "replicas that share a Redis must share a key too; give each the same \
+                     {KEYS_VARIABLE} or `Server::secret_keys`, from `openssl rand -base64 32`"
+                )));
+            }
             let replicas = Replicas::new(url, &self.identity.name, options.sessions)?;
             let tasks = RedisStore::new(replicas.clone(), &self.limits);
             let mut server = self;

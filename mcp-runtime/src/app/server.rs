@@ -44,6 +44,7 @@ pub struct Server {
     pub(crate) redis_url: Option<String>,
     #[cfg(feature = "tasks")]
     pub(crate) task_store: Option<Box<dyn crate::model::tasks::store::Store>>,
+    pub(crate) secret_keys: Option<String>,
     unknown_keys: UnknownKeys,
     middleware: Vec<Arc<Layer>>,
     timeout: Option<Duration>,
@@ -72,6 +73,7 @@ impl Server {
             redis_url: None,
             #[cfg(feature = "tasks")]
             task_store: None,
+            secret_keys: None,
             unknown_keys: UnknownKeys::Refuse,
             middleware: Vec::new(),
             timeout: None,
@@ -176,6 +178,21 @@ impl Server {
         self
     }
 
+    /// The keys that seal session ids and request state, in place of `MCP_SECRET_KEYS` and in the
+    /// same form: each is 32 bytes in base64, with commas between. The first seals, and all open.
+    ///
+    /// Replicas must share them. Keys in any other form stop the server from starting.
+    ///
+    /// ```no_run
+    /// # let server = mcp_runtime::Server::new("files", "1.0.0");
+    /// let server = server.secret_keys(std::fs::read_to_string("/run/secrets/mcp-keys")?);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn secret_keys(mut self, keys: impl Into<String>) -> Self {
+        self.secret_keys = Some(keys.into());
+        self
+    }
+
     /// Fails a handler, completer or lister that takes longer than this, unless its item has a
     /// `timeout` of its own. Each answer from the user starts the time afresh. The default is none.
     ///
@@ -227,7 +244,7 @@ impl Server {
         let core = Core {
             // Sent with every result, so it leaves out the icons, which can be large.
             signature: object! {"name": name, "version": version}.to_string(),
-            sealer: Sealer::from_environment().map_err(SetupError)?,
+            sealer: Sealer::new(self.secret_keys.as_deref()).map_err(SetupError)?,
             budget: Budget::new(self.limits.memory),
             handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
             stream_slots: Slots::new(self.limits.streams, "streams"),

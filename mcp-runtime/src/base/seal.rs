@@ -18,22 +18,25 @@ pub(crate) enum Unopened {
 }
 
 impl Sealer {
-    /// Uses the keys in the environment, or else one that lasts as long as the process.
-    pub(crate) fn from_environment() -> Result<Self, String> {
-        let Some(keys) = std::env::var_os(KEYS_VARIABLE) else {
-            return Ok(Self(vec![XChaCha20Poly1305::new(&random::<32>().into())]));
+    /// Uses the keys that were `given` in code, or else those in the environment, or else one that
+    /// lasts as long as the process.
+    pub(crate) fn new(given: Option<&str>) -> Result<Self, String> {
+        let (source, keys) = match (given, std::env::var_os(KEYS_VARIABLE)) {
+            (Some(keys), _) => ("`Server::secret_keys`", keys.to_owned()),
+            (None, Some(keys)) => (KEYS_VARIABLE, keys.to_string_lossy().into_owned()),
+            (None, None) => return Ok(Self(vec![XChaCha20Poly1305::new(&random::<32>().into())])),
         };
         let cipher = |key: &str| {
-            XChaCha20Poly1305::new_from_slice(&BASE64_STANDARD.decode(key.trim()).ok()?).ok()
+            super::secrets::remember(key);
+            XChaCha20Poly1305::new_from_slice(&BASE64_STANDARD.decode(key).ok()?).ok()
         };
-        keys.to_string_lossy().split(',').map(cipher).collect::<Option<_>>().map(Self).ok_or_else(
-            || {
-                format!(
-                    "{KEYS_VARIABLE} must hold keys of 32 bytes in base64, separated by commas; \
+        let keys = keys.trim_start_matches('\u{feff}').split(',').map(str::trim);
+        keys.map(cipher).collect::<Option<_>>().map(Self).ok_or_else(|| {
+            format!(
+                "{source} must hold keys of 32 bytes in base64, separated by commas; \
                  `openssl rand -base64 32` makes one"
-                )
-            },
-        )
+            )
+        })
     }
 
     /// Seals `contents` so that they open only with the same `binding`, for `lifetime`.

@@ -24,6 +24,7 @@ pub(crate) struct Catalog {
 impl Catalog {
     /// Runs the start-up checks on a group.
     pub(crate) fn prepare(group: Group, mistakes: &mut Vec<String>) -> Self {
+        group.name_layers();
         let mut catalog = Self::default();
         for item in group.items {
             mistakes.extend(catalog.insert(item).err());

@@ -3,6 +3,7 @@
 #![cfg_attr(not(feature = "redis"), allow(dead_code, reason = "only replicas use all of this"))]
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,23 @@ pub(crate) trait Sharing: Send + Sync {
 
     /// Tells the replicas that it may concern, and waits until they have acted.
     fn tell(&self, session: u128, news: SessionNews) -> Relaying;
+
+    /// Counts a call against an allowance that the replicas share.
+    fn charge(&self, account: &str, charge: Charge) -> BoxFuture<Result<Charged, Failure>>;
+}
+
+/// What a call costs. A debt is a length of time, and is paid off as time passes.
+#[derive(Clone, Copy)]
+pub(crate) struct Charge {
+    pub(crate) cost: Duration,
+    /// A call that would take the debt past this is refused, and costs nothing.
+    pub(crate) most: Duration,
+}
+
+pub(crate) struct Charged {
+    pub(crate) is_allowed: bool,
+    /// The debt afterwards.
+    pub(crate) owed: Duration,
 }
 
 pub(crate) enum SessionNews {

@@ -1,6 +1,6 @@
 -- Renews a replica's lease, and ends those that have run out.
 -- Gives the number ended, or -1 if its own was gone.
-local leases, replica = prefix .. 'replicas', ARGV[2]
+local replica = ARGV[2]
 local length, patience, role = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5]
 local now = milliseconds()
 

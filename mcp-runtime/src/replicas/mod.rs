@@ -3,8 +3,13 @@
 //! Each replica hears every [`Notice`], in one order, and keeps its own copy of what sessions have
 //! asked for, so a plain call never waits for Redis. `membership` keeps the connection and catches up
 //! after losing it.
+//!
+//! To keep a new kind of thing, add a method to [`Sharing`] that gives [`Replicas::run`] a [`Script`].
+//! Its keys then have the right prefix, slot and node. `charge` is the smallest example.
 
 mod address;
+mod home;
+mod link;
 mod membership;
 mod notice;
 mod sessions;
@@ -16,22 +21,22 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexSet;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use redis::aio::MultiplexedConnection;
-use redis::{Cmd, FromRedisValue};
+use redis::{FromRedisValue, RedisError};
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio::time::timeout;
 
 use self::address::Address;
+use self::home::Prefixes;
+use self::link::{EVERYONE, Link, Script};
 pub(crate) use self::membership::Membership;
 use self::notice::Message;
 use self::notice::{Notice, read_versioned};
 pub(crate) use self::tasks::RedisStore;
 use crate::SetupError;
-use crate::base::seal::{self, KEYS_VARIABLE};
+use crate::base::seal;
 use crate::base::sync::{BoxFuture, lock};
 use crate::model::changes::{Change, too_much_watched};
-use crate::model::sharing::{Relaying, SessionNews, Sharing};
+use crate::model::sharing::{Charge, Charged, Relaying, SessionNews, Sharing};
 use crate::protocol::failure::{Failure, FailureKind};
 
 /// How long Redis, or another replica, has to answer.
@@ -49,8 +54,7 @@ const WINDOW_KIB: usize = 2048;
 /// This replica's way to reach the others.
 pub(crate) struct Replicas {
     address: Address,
-    /// Starts the name of every key and channel.
-    prefix: String,
+    prefixes: Prefixes,
     /// This process, among the replicas.
     id: String,
     /// The name under which it holds its tasks. Each connection takes a new one, so that a task
@@ -60,6 +64,8 @@ pub(crate) struct Replicas {
     state: watch::Sender<State>,
     unsent: Mutex<Unsent>,
     has_unsent: Notify,
+    /// Notified after an edit of a session, which may have evicted others.
+    may_have_evicted: Notify,
     /// Held while changes are on their way, so that a server which is stopping can wait for them.
     sending: tokio::sync::Mutex<()>,
     window: Arc<Semaphore>,
@@ -70,7 +76,7 @@ pub(crate) struct Replicas {
 
 enum State {
     Starting,
-    Up { connection: MultiplexedConnection, recovered: Option<Instant> },
+    Up { link: Link, recovered: Option<Instant> },
     Down,
 }
 
@@ -86,25 +92,17 @@ impl Replicas {
         name: &str,
         most_sessions: usize,
     ) -> Result<Arc<Self>, SetupError> {
-        if std::env::var_os(KEYS_VARIABLE).is_none() {
-            return Err(SetupError(format!(
-                "replicas that share a Redis must share a key too; give each the same \
-                 {KEYS_VARIABLE}, from `openssl rand -base64 32`"
-            )));
-        }
         let address = Address::parse(url)?;
-        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
-        // Channels are common to all of a Redis's databases.
-        let prefix = format!("mcp:{name}:{}:", address.database());
         Ok(Arc::new(Self {
+            prefixes: Prefixes::new(name, address.database()),
             address,
-            prefix,
             id: seal::random_id(),
             lease: Mutex::new(seal::random_id()),
             most_sessions,
             state: watch::Sender::new(State::Starting),
             unsent: Mutex::default(),
             has_unsent: Notify::new(),
+            may_have_evicted: Notify::new(),
             sending: tokio::sync::Mutex::default(),
             window: Arc::new(Semaphore::new(WINDOW_KIB)),
             tickets_made: AtomicU64::new(0),
@@ -113,10 +111,10 @@ impl Replicas {
     }
 
     /// Fails at once while Redis is down, but waits for the first attempt to reach it.
-    async fn connection(&self) -> Result<MultiplexedConnection, Failure> {
+    async fn link(&self) -> Result<Link, Failure> {
         let mut state = self.state.subscribe();
         match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
-            Ok(State::Up { connection, .. }) => Ok(connection.clone()),
+            Ok(State::Up { link, .. }) => Ok(link.clone()),
             _ => Err(unreachable()),
         }
     }
@@ -130,35 +128,16 @@ impl Replicas {
         matches!(*self.state.borrow(), State::Up { recovered: Some(at), .. } if at.elapsed() < LEASE)
     }
 
-    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Failure> {
-        command.query_async(&mut self.connection().await?).await.map_err(|error| {
-            tracing::warn!("a Redis command failed: {error}");
-            unreachable()
-        })
-    }
-
-    /// Starts a call of a script, whose first argument is the prefix.
-    fn script(&self, source: &str) -> Cmd {
-        let mut command = redis::cmd("EVAL");
-        command.arg([include_str!("common.lua"), source].concat()).arg(0).arg(&self.prefix);
-        command
-    }
-
-    /// The channel that every replica hears.
-    fn common_channel(&self) -> String {
-        self.channel_of("all")
-    }
-
-    fn channel_of(&self, replica: &str) -> String {
-        format!("{}to:{replica}", self.prefix)
+    async fn run<T: FromRedisValue>(&self, script: &Script) -> Result<T, Failure> {
+        self.link().await?.run(script).await.map_err(failed)
     }
 
     fn write(&self, notice: Notice, ticket: Option<u64>) -> Vec<u8> {
         Message::write(&self.id, ticket, notice)
     }
 
-    async fn publish(&self, channel: String, notice: Notice) -> Result<(), Failure> {
-        self.query(&Cmd::publish(channel, self.write(notice, None))).await
+    async fn publish(&self, hearer: &str, message: Vec<u8>) -> Result<(), Failure> {
+        self.link().await?.publish(hearer, message).await.map_err(failed)
     }
 
     /// The other replica that asked a question, if the id is one that it could have made.
@@ -171,17 +150,16 @@ impl Replicas {
     /// Tells the replicas that it may concern, and waits until they have acted. True if one held
     /// what it is about.
     async fn ask(self: &Arc<Self>, notice: Notice) -> Result<bool, Failure> {
-        let channel = match &notice {
+        let hearer = match &notice {
             Notice::Answered { question, .. } => match self.asker(question) {
-                Some(asker) => self.channel_of(asker),
+                Some(asker) => asker.to_owned(),
                 None => return Ok(false),
             },
-            _ => self.common_channel(),
+            _ => EVERYONE.to_owned(),
         };
         self.ask_by(notice, |message| {
-            let mut script = self.script("return publish(ARGV[2], ARGV[3], ARGV[4])");
-            script.arg(channel).arg(message).arg(seal::milliseconds(PATIENCE));
-            script
+            let script = Script::new("return publish(ARGV[2], ARGV[3], ARGV[4])");
+            script.arg(hearer).arg(message).arg(seal::milliseconds(PATIENCE))
         })
         .await
     }
@@ -190,7 +168,7 @@ impl Replicas {
     async fn ask_by(
         self: &Arc<Self>,
         notice: Notice,
-        publishing: impl FnOnce(Vec<u8>) -> Cmd,
+        publishing: impl FnOnce(Vec<u8>) -> Script,
     ) -> Result<bool, Failure> {
         let ticket = Ticket(self.clone(), self.tickets_made.fetch_add(1, Ordering::Relaxed));
         let message = self.write(notice, Some(ticket.1));
@@ -200,12 +178,12 @@ impl Replicas {
         }
         // Rounded down, so that small messages never wait behind large ones.
         let room = self.window.clone().acquire_many_owned((message.len() >> 10) as u32).await;
-        let (command, (sender, mut receipts)) = (publishing(message), mpsc::unbounded_channel());
+        let (script, (sender, mut receipts)) = (publishing(message), mpsc::unbounded_channel());
         lock(&self.tickets).insert(ticket.1, sender);
         // Apart, so that a client cannot give the room back early by disconnecting.
         let asking = tokio::spawn(async move {
             let (_room, ticket) = (room, ticket);
-            let hearers = usize::try_from(ticket.0.query::<i64>(&command).await?)
+            let hearers = usize::try_from(ticket.0.run::<i64>(&script).await?)
                 .map_err(|_| Failure::invalid_params(too_much_watched()))?;
             let was_held = async {
                 for _ in 0..hearers {
@@ -238,7 +216,7 @@ impl Replicas {
             message = self.write(Notice::AnythingChanged, None);
         }
         let mut in_doubt = InDoubt(Some(self));
-        self.query::<()>(&Cmd::publish(self.common_channel(), message)).await?;
+        self.publish(EVERYONE, message).await?;
         in_doubt.0 = None;
         Ok(())
     }
@@ -262,7 +240,7 @@ impl Sharing for Arc<Replicas> {
 
     fn reach(&self) -> Relaying {
         let this = self.clone();
-        Box::pin(async move { this.connection().await.map(drop) })
+        Box::pin(async move { this.link().await.map(drop) })
     }
 
     fn outage(&self) -> BoxFuture<Failure> {
@@ -291,6 +269,16 @@ impl Sharing for Arc<Replicas> {
             this.ask(notice).await.map(drop)
         })
     }
+
+    fn charge(&self, account: &str, charge: Charge) -> BoxFuture<Result<Charged, Failure>> {
+        let script = Script::new(include_str!("rate.lua")).key(format!("rate:{account}"));
+        let script = script.arg(charge.cost.as_micros()).arg(charge.most.as_micros());
+        let this = self.clone();
+        Box::pin(async move {
+            let (is_allowed, owed) = this.run(&script).await?;
+            Ok(Charged { is_allowed, owed: Duration::from_micros(owed) })
+        })
+    }
 }
 
 struct Ticket(Arc<Replicas>, u64);
@@ -314,6 +302,11 @@ impl Drop for InDoubt<'_> {
 
 fn too_large() -> String {
     format!("larger than the {MOST_RELAYED} bytes that can pass between the server's replicas")
+}
+
+fn failed(error: RedisError) -> Failure {
+    tracing::warn!("a Redis command failed: {error}");
+    unreachable()
 }
 
 fn unreachable() -> Failure {

@@ -3,8 +3,7 @@
 local action, id, record, runner = ARGV[2], ARGV[3], ARGV[4], ARGV[5]
 local owner, weight, time_left = ARGV[6], tonumber(ARGV[7]), tonumber(ARGV[8])
 local most_tasks, most_bytes, is_one_of_many = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11] == '1'
-local key = prefix .. 'task:' .. id
-local expiries, charges, usage = prefix .. 'tasks', prefix .. 'task-charges', prefix .. 'task-usage'
+local key, expiries, charges, usage = unpack(KEYS, 3)
 local now = milliseconds()
 
 local function used(field)

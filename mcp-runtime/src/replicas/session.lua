@@ -1,10 +1,10 @@
 -- Records an edit of a session, and publishes it. Gives -1 if the session would watch too much.
 -- A session is a hash of the messages that made it what it is, and is listed in one of two indexes.
 local id, most, most_bytes, most_watched = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
-local action, field, message, channel, patience = ARGV[6], ARGV[7], ARGV[8], ARGV[9], ARGV[10]
-local key, live, ended = prefix .. 'session:' .. id, prefix .. 'sessions', prefix .. 'ended'
--- The bytes that each live session takes; and the bytes of URIs that each watches, with the total taken.
-local sizes, usage = prefix .. 'session-sizes', prefix .. 'session-usage'
+local action, field, message, hearer, patience = ARGV[6], ARGV[7], ARGV[8], ARGV[9], ARGV[10]
+-- `sizes` has the bytes that each live session takes, and `usage` the bytes of URIs that each watches,
+-- with the total taken. `evicted` lists sessions whose keys sweep.lua has yet to delete.
+local key, live, ended, sizes, usage, evicted = unpack(KEYS, 3)
 -- As long as a session's token lasts.
 local year = 365 * 24 * 3600
 
@@ -22,22 +22,32 @@ local function measure(stored)
 end
 
 local function forget(session)
-  redis.call('DEL', prefix .. 'session:' .. session)
   redis.call('HINCRBY', usage, 'total', 0 - (redis.call('ZSCORE', sizes, session) or 0))
   redis.call('HDEL', usage, session)
   redis.call('ZREM', sizes, session)
   redis.call('ZREM', live, session)
 end
 
+local function evict(session)
+  forget(session)
+  redis.call('SADD', evicted, session)
+  redis.call('EXPIRE', evicted, year)
+end
+
 if redis.call('ZSCORE', ended, id) then
   return 0
 end
--- With no channel it is being put back.
-if action ~= 'set' or channel == '' then
+-- With no hearer it is being put back.
+if action ~= 'set' or hearer == '' then
   even_if_full()
+end
+if redis.call('SISMEMBER', evicted, id) == 1 then
+  redis.call('DEL', key)
+  redis.call('SREM', evicted, id)
 end
 if action == 'end' then
   forget(id)
+  redis.call('DEL', key)
   redis.call('HSET', key, field, message)
 else
   local old_size, old_watched = measure(redis.call('HGET', key, field))
@@ -55,15 +65,15 @@ else
 end
 
 -- What is put back must not push out anything newer.
-local index, time = action == 'end' and ended or live, redis.call('TIME')
-redis.call('ZADD', index, channel == '' and 0 or time[1] * 1000000 + time[2], id)
+local index = action == 'end' and ended or live
+redis.call('ZADD', index, hearer == '' and 0 or microseconds(), id)
 for _, name in ipairs({ key, live, ended, sizes, usage }) do
   redis.call('EXPIRE', name, year)
 end
 while redis.call('ZCARD', index) > most do
-  forget(redis.call('ZPOPMIN', index)[1])
+  evict(redis.call('ZPOPMIN', index)[1])
 end
 while used('total') > most_bytes do
-  forget(redis.call('ZRANGE', sizes, -1, -1)[1])
+  evict(redis.call('ZRANGE', sizes, -1, -1)[1])
 end
-return channel == '' and 0 or publish(channel, message, patience)
+return hearer == '' and 0 or publish(hearer, message, patience)

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use redis::aio::MultiplexedConnection;
-use redis::{Cmd, RedisResult};
+use redis::RedisResult;
 
+use super::link::{Link, Script};
 use super::{Notice, Replicas, read_versioned};
 use crate::Limits;
 use crate::base::sync::{BoxFuture, lock};
@@ -30,16 +30,16 @@ impl RedisStore {
         Self { replicas, most_tasks, most_bytes, unfinished: Arc::default() }
     }
 
-    fn saving(&self, action: &str, record: &Record, is_one_of_many: bool) -> Cmd {
+    fn saving(&self, action: &str, record: &Record, is_one_of_many: bool) -> Script {
         let (mut stored, mut owner) = (Vec::new(), Vec::new());
         json::write(&mut stored, record);
         json::write(&mut owner, &record.owner);
         let runner = if record.status.is_final() { String::new() } else { self.replicas.lease() };
-        let mut script = self.replicas.script(include_str!("save.lua"));
-        script.arg(action).arg(&record.id).arg(stored).arg(runner).arg(owner);
-        script.arg(weight(record)).arg(seal::milliseconds(record.time_left()));
-        script.arg(self.most_tasks).arg(self.most_bytes).arg(is_one_of_many);
-        script
+        let script = Script::new(include_str!("save.lua")).key(key_of(&record.id));
+        let script = script.key("tasks").key("task-charges").key("task-usage");
+        let script = script.arg(action).arg(&record.id).arg(stored).arg(runner).arg(owner);
+        let script = script.arg(weight(record)).arg(seal::milliseconds(record.time_left()));
+        script.arg(self.most_tasks).arg(self.most_bytes).arg(is_one_of_many)
     }
 
     fn put(
@@ -52,7 +52,7 @@ impl RedisStore {
         Box::pin(async move {
             let lease = this.replicas.lease();
             let saving = this.saving(action, &record, is_one_of_many);
-            match this.replicas.query::<String>(&saving).await?.as_str() {
+            match this.replicas.run::<String>(&saving).await?.as_str() {
                 "saved" => drop(lock(&this.unfinished).insert(record.id.clone(), record.clone())),
                 "lost" => return Err(Record::loss()),
                 limit if action == "create" => return Err(full(limit)),
@@ -72,6 +72,10 @@ impl RedisStore {
         let message = "The replica that runs the task did not respond. Try again shortly.";
         Err(Failure::new(FailureKind::Unavailable, message))
     }
+}
+
+fn key_of(task: &str) -> String {
+    format!("task:{task}")
 }
 
 impl Store for RedisStore {
@@ -94,10 +98,10 @@ impl Store for RedisStore {
 
     fn load(&self, id: &str) -> BoxFuture<Result<Option<Arc<Record>>, Failure>> {
         let replicas = self.replicas.clone();
-        let mut script = replicas.script(include_str!("load.lua"));
-        script.arg(id).arg(Timestamp::now().to_string());
+        let script = Script::new(include_str!("load.lua")).key(key_of(id));
+        let script = script.arg(Timestamp::now().to_string());
         Box::pin(async move {
-            let (stored, lost): (Option<Vec<u8>>, Option<String>) = replicas.query(&script).await?;
+            let (stored, lost): (Option<Vec<u8>>, Option<String>) = replicas.run(&script).await?;
             let Some(stored) = stored else {
                 // "Unknown" is final for a client, and the task's replica may be about to save it.
                 let message = "Redis has just come back, and may yet be given the task again. \
@@ -122,18 +126,11 @@ impl Store for RedisStore {
 
 impl RedisStore {
     /// Saves this replica's tasks again, and stops those that were given up for lost meanwhile.
-    pub(crate) async fn restore(
-        &self,
-        tasks: &Arc<Tasks>,
-        connection: &mut MultiplexedConnection,
-    ) -> RedisResult<()> {
+    pub(super) async fn restore(&self, tasks: &Arc<Tasks>, link: &mut Link) -> RedisResult<()> {
         let records: Vec<_> = lock(&self.unfinished).values().cloned().collect();
         for page in records.chunks(64) {
-            let mut saving = redis::pipe();
-            for record in page {
-                saving.add_command(self.saving("restore", record, false));
-            }
-            let verdicts: Vec<String> = saving.query_async(connection).await?;
+            let saving = page.iter().map(|record| self.saving("restore", record, false));
+            let verdicts: Vec<String> = link.run_all(saving.collect()).await?;
             for (record, _) in page.iter().zip(verdicts).filter(|(_, verdict)| verdict == "lost") {
                 let (tasks, id) = (tasks.clone(), record.id.clone());
                 tokio::spawn(async move { tasks.command_here(&id, Command::Cancel).await });

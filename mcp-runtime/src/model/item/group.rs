@@ -72,6 +72,20 @@ impl Group {
         self.middleware.push(Layer::new(middleware));
         self
     }
+
+    /// Names each layer after the first item that it wraps, once the items have all their prefixes.
+    pub(crate) fn name_layers(&self) {
+        for item in &self.items {
+            let (kind, name, about) = match item {
+                Item::Tool(Tool { about, .. }) => ("tool", &about.name, about),
+                Item::Prompt(Prompt { about, .. }) => ("prompt", &about.name, about),
+                Item::Resource(Resource { about, uri, .. }) => ("resource", uri, about),
+            };
+            for (depth, layer) in about.middleware.iter().enumerate() {
+                layer.name.get_or_init(|| format!("{kind}:{name}:{depth}"));
+            }
+        }
+    }
 }
 
 /// What a server can be given: a [`Tool`], [`Resource`], [`Prompt`] or [`Group`], or a value (or

@@ -51,15 +51,20 @@ where
 }
 
 /// Middleware with its type erased.
-pub(crate) struct Layer(Box<dyn Fn(Call) -> BoxFuture<Result<Output>> + Send + Sync>);
+pub(crate) struct Layer {
+    handle: Box<dyn Fn(Call) -> BoxFuture<Result<Output>> + Send + Sync>,
+    /// For a group's layer, what tells it from the others, in the same way on every replica.
+    pub(crate) name: OnceLock<String>,
+}
 
 impl Layer {
     pub(crate) fn new(middleware: impl Middleware) -> Arc<Self> {
         let middleware = Arc::new(middleware);
-        Arc::new(Self(Box::new(move |call| {
+        let handle = Box::new(move |call| -> BoxFuture<_> {
             let middleware = middleware.clone();
             Box::pin(async move { middleware.handle(call).await })
-        })))
+        });
+        Arc::new(Self { handle, name: OnceLock::new() })
     }
 }
 
@@ -162,6 +167,14 @@ impl Call {
             return self.invocation.run().await;
         };
         self.passed += 1;
-        next.0(self).await
+        (next.handle)(self).await
+    }
+
+    /// Names the layer that has the call, in the same way on every replica.
+    fn layer_name(&self) -> String {
+        let servers = self.context().channel().core.middleware.len();
+        let groups = &self.invocation.subject.item().about().middleware;
+        let in_group = self.passed.checked_sub(servers + 1).and_then(|at| groups[at].name.get());
+        in_group.cloned().unwrap_or_else(|| format!("server:{}", self.passed))
     }
 }

@@ -5,10 +5,19 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+use tokio::time::timeout;
+
 use super::{Call, CallKind, Middleware, Output};
 use crate::Result;
 use crate::base::sync::lock;
 use crate::model::channel::Channel;
+use crate::model::sharing::{Charge, Charged};
+
+/// How long a call waits for the replicas' count, before it goes by this process's.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// A longer period counts as this, so that Redis can hold any debt exactly.
+const LONGEST_PERIOD: Duration = Duration::from_secs(50 * 365 * 24 * 3600);
 
 /// [`Middleware`] that limits how often each [`Caller`](crate::Caller) may call.
 ///
@@ -19,8 +28,11 @@ use crate::model::channel::Channel;
 /// let server = server![].middleware(RateLimit::new(60, Duration::from_secs(60)));
 /// ```
 ///
-/// Each process counts for itself, and tells anonymous callers apart by their network address, so
-/// those behind one proxy, or in an app that mounts the server, share an allowance.
+/// Anonymous callers are told apart by their network address, so those behind one proxy, or in an
+/// app that mounts the server, share an allowance.
+///
+/// Replicas that share Redis share the count, at one round trip for each call. Without Redis, or
+/// while it is down, each process counts for itself.
 ///
 /// A later round of a call that asks questions counts as a tenth of a call, and may overdraw the
 /// allowance by as much again, so that the user's answers are not thrown away.
@@ -33,10 +45,12 @@ pub struct RateLimit {
     period: Duration,
     started: Instant,
     /// When each caller's allowance will be whole again. Those past that need no entry.
-    recovered: Mutex<HashMap<(Counted, Allowance), Duration>>,
+    recovered: Mutex<HashMap<Account, Duration>>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+type Account = (Counted, Allowance);
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 enum Allowance {
     Calls,
     Completions,
@@ -44,7 +58,7 @@ enum Allowance {
     Listings(String),
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 enum Counted {
     Caller(String),
     Address(Option<IpAddr>),
@@ -78,25 +92,54 @@ impl RateLimit {
         self
     }
 
-    /// Counts a call, or says how long until one is allowed.
-    fn admit(
+    /// Counts a call, or says how long until one is allowed. A `&Call` would not be `Send`.
+    async fn count(
         &self,
-        caller: (Counted, Allowance),
+        call: &mut Call,
+        allowance: Allowance,
         limit: u32,
-        is_later_round: bool,
     ) -> Result<(), Duration> {
-        let cost = self.period.checked_div(limit).ok_or(self.period)?;
+        let (context, period) = (call.context(), self.period.min(LONGEST_PERIOD));
+        let cost = period.checked_div(limit).ok_or(period)?;
         // Not free, since a client can send the same state again and again.
-        let (cost, most) = match is_later_round {
-            true => (cost / 10, self.period.saturating_mul(2)),
-            false => (cost, self.period),
+        let charge = match context.is_later_round() {
+            true => Charge { cost: cost / 10, most: period * 2 },
+            false => Charge { cost, most: period },
         };
+        // Not `Context::caller`, since what is read does not depend on who was counted.
+        let account = (Counted::of(context.channel()), allowance);
+        let Some(replicas) = context.channel().core.handle.sharing() else {
+            return self.admit(account, charge);
+        };
+        // Here first, so that a caller who is known to be over the limit costs Redis nothing.
+        self.admit(account.clone(), charge)?;
+        let name = (call.layer_name(), limit, period.as_secs_f64(), &account);
+        let name = serde_json::to_string(&name).expect("numbers and text serialize");
+        match timeout(PATIENCE, replicas.charge(&name, charge)).await {
+            Ok(Ok(charged)) => self.adopt(account, charge, &charged),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes over the replicas' count, so that an outage does not give the caller a new allowance.
+    fn adopt(&self, account: Account, charge: Charge, charged: &Charged) -> Result<(), Duration> {
+        let shared = self.started.elapsed() + charged.owed;
+        let mut recovered = lock(&self.recovered);
+        let here = recovered.entry(account).or_default();
+        if charged.is_allowed {
+            *here = shared.max(*here);
+            return Ok(());
+        }
+        *here = shared;
+        Err((charged.owed + charge.cost).saturating_sub(charge.most))
+    }
+
+    /// Counts a call in this process.
+    fn admit(&self, account: Account, Charge { cost, most }: Charge) -> Result<(), Duration> {
         let now = self.started.elapsed();
         let mut recovered = lock(&self.recovered);
-        let owed = recovered
-            .get(&caller)
-            .map_or(Duration::ZERO, |when| when.saturating_sub(now))
-            .saturating_add(cost);
+        let owed = recovered.get(&account).map_or(Duration::ZERO, |when| when.saturating_sub(now));
+        let owed = owed + cost;
         if owed > most {
             return Err(owed - most);
         }
@@ -105,22 +148,19 @@ impl RateLimit {
             let remaining = recovered.len();
             recovered.reserve(remaining);
         }
-        recovered.insert(caller, now.saturating_add(owed));
+        recovered.insert(account, now + owed);
         Ok(())
     }
 }
 
 impl Middleware for RateLimit {
-    async fn handle(&self, call: Call) -> Result<Output> {
-        let context = call.context();
+    async fn handle(&self, mut call: Call) -> Result<Output> {
         let (allowance, limit, what) = match call.kind() {
             CallKind::Completion => (Allowance::Completions, self.completions, "completions"),
             CallKind::Listing => (Allowance::Listings(call.name().into()), self.calls, "listings"),
             _ => (Allowance::Calls, self.calls, "calls"),
         };
-        // Not `Context::caller`, since what is read does not depend on who was counted.
-        let counted = (Counted::of(context.channel()), allowance);
-        if let Err(wait) = self.admit(counted, limit, context.is_later_round()) {
+        if let Err(wait) = self.count(&mut call, allowance, limit).await {
             let (period, seconds) = (self.period, wait.as_millis().div_ceil(1000));
             return Err(format!(
                 "Too many {what}: the limit is {limit} in {period:?}. Try again in {seconds} s."
