@@ -30,6 +30,7 @@ pages! {
     middleware: "src/middleware.md",
     migrating: "src/migrating.md",
     prompts: "src/prompts.md",
+    recipe_each_user: "src/recipes/each-user.md",
     replicas: "src/replicas.md",
     resources: "src/resources.md",
     schemas: "src/schemas.md",

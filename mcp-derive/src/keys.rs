@@ -58,6 +58,7 @@ pub(crate) const HANDLER: &[Key] = &[
     key("scopes",         Form::List,   Kind::ALL,   r#"("notes:write")"#),
     key("visible_to",     Form::Object, Kind::ALL,   " = is_admin"),
     key("timeout",        Form::Object, Kind::ALL,   " = Duration::from_secs(30)"),
+    key("toolset",        Form::Text,   &[Tool],     r#" = "issues""#),
     key("read_only",      Form::Flag,   &[Tool],     ""),
     key("destructive",    Form::Flag,   &[Tool],     ""),
     key("idempotent",     Form::Flag,   &[Tool],     ""),

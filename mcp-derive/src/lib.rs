@@ -54,6 +54,7 @@ use proc_macro::TokenStream;
 /// | `scopes("..", ..)` | The scopes that a caller needs. |
 /// | `visible_to = function` | Hides the item from callers for whom this `fn(&Caller) -> bool` is false. |
 /// | `timeout = Duration` | Fails a call that takes longer, in place of the server's timeout. |
+/// | `toolset = ".."` | A set of tools that users can turn on or off by this name. |
 /// | `read_only`, `destructive`, `idempotent`, `open_world` | Hints for hosts. Each also takes `= false`. |
 /// | `input_schema = ..`, `output_schema = ..` | A `Value` that is published untouched, and enforced. |
 /// | `keep_refs` | Publishes nested types with `$ref`. |
@@ -62,10 +63,13 @@ use proc_macro::TokenStream;
 /// | `task_required` | Like `task`, and refuses other clients. |
 /// | `task_deferred` | Like `task`, from where the handler awaits `Context::start_task`. |
 ///
+/// A value can read `self` and the parameters that are state, as in `description = db.describe()`.
+///
 /// # Parameters
 ///
 /// An owned type, `&str`, `&Path` and `&[T]` are arguments, and an `Option` of one is optional. Any
-/// other reference, such as `&Context`, is supplied by the server. `#[arg(..)]` takes:
+/// other reference is supplied by the server: `&Context`, `&Caller`, a type that implements `Inject`,
+/// or else the value of that type that was given to `Server::state`. `#[arg(..)]` takes:
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -122,7 +126,7 @@ pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `mime_type = ".."` | The type of what it returns. |
 /// | `cache = ..` | A `Cache`: how long clients may reuse what they read. |
-/// | `list = function` | Lists a template's members as `Link`s. It may take `&self`, then `&Context`. |
+/// | `list = function` | Lists a template's members as `Link`s. It may take `&self`, state and `&Context`. |
 /// | `allow_any_path` | Lets variables hold absolute paths, `..` segments and NUL. |
 #[proc_macro_attribute]
 pub fn resource(keys: TokenStream, item: TokenStream) -> TokenStream {
@@ -151,8 +155,8 @@ pub fn resource(keys: TokenStream, item: TokenStream) -> TokenStream {
 /// Parameters, and the keys from `name` to `timeout`, are those of
 /// [`#[tool]`](macro@tool).
 ///
-/// A `complete` function takes what has been typed, with `&self` before it and `&Context` after it
-/// if it likes. It may be `async`, and returns anything that iterates over `Display` items,
+/// A `complete` function takes what has been typed as a `&str`, and `&self`, state or `&Context` if
+/// it likes. It may be `async`, and returns anything that iterates over `Display` items,
 /// optionally in a `Result`.
 #[proc_macro_attribute]
 pub fn prompt(keys: TokenStream, item: TokenStream) -> TokenStream {

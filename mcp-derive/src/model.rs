@@ -60,6 +60,13 @@ impl Handler {
             _ => None,
         })
     }
+
+    pub(crate) fn injected(&self) -> impl Iterator<Item = &Injected> {
+        self.parameters.iter().filter_map(|parameter| match parameter {
+            Parameter::Injected(injected) => Some(&**injected),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,10 +79,17 @@ pub(crate) enum Receiver {
 
 pub(crate) enum Parameter {
     Argument(Box<Argument>),
-    /// A reference to this type, which the runtime supplies.
-    Injected(Box<Type>),
+    Injected(Box<Injected>),
     /// Its mistake has been reported.
     Invalid,
+}
+
+/// A reference that the runtime supplies: the context, the caller, an `Inject` type or state.
+pub(crate) struct Injected {
+    /// None if the parameter is a pattern.
+    pub(crate) ident: Option<Ident>,
+    /// The type behind the reference.
+    pub(crate) ty: Type,
 }
 
 /// A parameter whose value the client sends.

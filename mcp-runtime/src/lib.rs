@@ -20,7 +20,9 @@
 //! | let the model call a function | [`#[tool]`](macro@tool) |
 //! | offer data by URI | [`#[resource]`](macro@resource) |
 //! | offer the user ready-made messages | [`#[prompt]`](macro@prompt) |
-//! | keep state | [`#[handlers]`](macro@handlers) and [`Server::with`] |
+//! | keep state | [`Server::state`], or [`#[handlers]`](macro@handlers) and [`Server::with`] |
+//! | take a value from each request | [`Inject`] |
+//! | let users choose tools | [`Group::toolset`] and [`Server::tools`] |
 //! | take or return your own types | [`#[data]`](macro@data) |
 //! | take or return bytes, or other crates' types | [`Base64`], [`Json`] and [`Quoted`] |
 //! | fail with a message for the model | [`Error`] and [`Explain`] |

@@ -18,6 +18,7 @@ mod challenges;
 mod diagnosis;
 mod introspection;
 mod keys;
+mod notebooks;
 mod providers;
 mod setup;
 mod several;

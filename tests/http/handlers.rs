@@ -68,3 +68,28 @@ fn headers_stay_with_their_own_request() {
         assert_eq!(second.connection.submit(&third).response().text(), "third");
     }
 }
+
+#[test]
+fn a_value_is_injected_from_a_header() {
+    struct Key(String);
+
+    impl mcp_runtime::Inject for Key {
+        fn inject(ctx: &mcp_runtime::Context) -> mcp_runtime::Result<Self> {
+            Ok(Self(ctx.header("X-Api-Key").ok_or("Send `X-Api-Key`.")?.into()))
+        }
+    }
+
+    /// Give the key's length.
+    #[mcp_runtime::tool]
+    fn measure(key: &Key) -> usize {
+        key.0.len()
+    }
+
+    let served = Served::with(|server| server.with(mcp_runtime::group![measure]));
+    for revision in [crate::support::LEGACY, crate::support::MODERN] {
+        let call =
+            crate::client::Peer::new(served.address, revision).open().call("measure", json!({}));
+        assert_eq!(call.send().result()["content"][0]["text"], "Send `X-Api-Key`.");
+        assert_eq!(call.with("X-Api-Key", "four").send().text(), "4");
+    }
+}

@@ -24,6 +24,7 @@ mod data;
 mod declarations;
 mod returns;
 mod scopes;
+mod state;
 
 #[path = "../support/mod.rs"]
 #[allow(clippy::pedantic, missing_debug_implementations, unused_qualifications)]

@@ -1,6 +1,7 @@
 //! What goes over the wire in each revision.
 
 mod changes;
+mod choosing;
 mod completion;
 mod errors;
 mod extensions;
@@ -9,6 +10,7 @@ mod lists;
 mod middleware;
 mod progress;
 mod questions;
+mod replacing;
 mod replies;
 mod resources;
 mod results;

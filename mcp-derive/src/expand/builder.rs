@@ -1,8 +1,9 @@
 //! Lowers a handler to calls of the public builder.
 
+use super::state::{self, Readers};
 use super::{call, generated_at};
 use crate::keys::{self, Setting};
-use crate::model::{Argument, Handler, Kind, Parameter, Passing};
+use crate::model::{Argument, Handler, Kind, Passing};
 use crate::parse::is_named;
 use crate::runtime::Runtime;
 use proc_macro2::TokenStream;
@@ -18,33 +19,34 @@ pub(super) fn add_to_group(handler: &Handler, in_block: bool) -> TokenStream {
     let name = settings
         .value("name")
         .map_or_else(|| handler.name.to_token_stream(), ToTokens::to_token_stream);
-    let mut calls = description(&handler.docs, settings);
+    let readers = Readers::of(handler, in_block);
+    // `calls` may have to wait for the state. `early` and `callbacks` never do.
+    let (mut early, mut calls) = (TokenStream::new(), description(&handler.docs, settings));
+    let mut callbacks = TokenStream::new();
     let (builder, key) = match handler.kind {
         Kind::Tool => ("Tool", name),
         Kind::Prompt => ("Prompt", name),
         Kind::Resource => {
-            calls.extend(quote!(.name(#name)));
+            early.extend(quote!(.name(#name)));
             ("Resource", handler.uri.as_ref().map_or_else(|| quote!(""), ToTokens::to_token_stream))
         }
     };
     for setting in &settings.given {
-        calls.extend(match setting.key.name {
-            "name" => continue,
-            "list" => method(setting, call::lister(&setting.values[0], in_block)),
-            _ => plain(setting),
-        });
-    }
-    for argument in handler.arguments() {
-        let arg = arg(argument);
-        calls.extend(quote!(.arg(#arg)));
-        if let (Some(name), Some(setting)) = (&argument.name, argument.settings.get("complete")) {
-            let completer = call::completer(&setting.values[0], in_block);
-            calls.extend(method(setting, quote!(#name, #completer)));
+        match setting.key.name {
+            "name" => {}
+            "list" => callbacks.extend(call::lister(setting, in_block)),
+            _ if state::may_read(setting) => calls.extend(plain(setting)),
+            _ => early.extend(plain(setting)),
         }
     }
-    if !handler.parameters.iter().any(|parameter| matches!(parameter, Parameter::Injected(_))) {
-        calls.extend(quote!(.__ignores_context()));
+    for argument in handler.arguments() {
+        let arg = arg(argument, &readers);
+        calls.extend(quote!(.arg(#arg)));
+        if let (Some(name), Some(setting)) = (&argument.name, argument.settings.get("complete")) {
+            callbacks.extend(call::completer(name, setting, in_block));
+        }
     }
+    let (needs, calls) = (call::needs(handler), readers.around(calls));
     // Start-up errors name the place of this call as the handler's origin.
     let place = handler.signature.ident.span();
     let builder = format_ident!("{builder}", span = place);
@@ -55,19 +57,21 @@ pub(super) fn add_to_group(handler: &Handler, in_block: bool) -> TokenStream {
     let output_schema =
         (handler.kind == Kind::Tool).then(|| call::output_schema(handler, in_block));
     quote! {
-        let __item = #new;
+        let __item = #new.__ignores_context() #needs;
         #output_schema
-        __group.with(__item #calls)
+        #callbacks
+        __group.with(__item #early #calls)
     }
 }
 
-fn arg(argument: &Argument) -> TokenStream {
+fn arg(argument: &Argument, readers: &Readers) -> TokenStream {
     let Argument { owned, settings, .. } = argument;
     let Some(name) = &argument.name else {
         return quote!(::#Runtime::__private::flattened::<#owned>());
     };
-    let given =
-        settings.value("default").map(|value| (is_constant(value), default(value, argument)));
+    // A default that reads the state does so once, as every other key does.
+    let is_fixed = |value| is_constant(value) || readers.are_in(value);
+    let given = settings.value("default").map(|value| (is_fixed(value), default(value, argument)));
     let new = match given {
         Some((true, value)) => quote!(arg_with_default::<#owned>(#name, #value)),
         Some((false, value)) => quote!(arg_with_computed::<#owned>(#name, || #value)),

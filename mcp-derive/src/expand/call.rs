@@ -3,11 +3,12 @@
 //! `(&probe).kind()` chooses a conversion by the returned type; mcp-runtime's `private` module explains how.
 
 use super::{ends, generated_at};
+use crate::keys::Setting;
 use crate::model::{Handler, Kind, Parameter, Passing, Receiver};
 use crate::runtime::Runtime;
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, ReturnType, spanned::Spanned};
+use syn::{LitStr, ReturnType, Type, spanned::Spanned};
 
 /// Takes the arguments, calls the function and converts its result while they still live.
 pub(super) fn handler(handler: &Handler, in_block: bool) -> TokenStream {
@@ -27,8 +28,12 @@ pub(super) fn handler(handler: &Handler, in_block: bool) -> TokenStream {
                 };
                 (take, argument.passing)
             }
-            Parameter::Injected(ty) => {
-                (quote!(__private::inject::<#ty>(&__context)?), Passing::Moved)
+            Parameter::Injected(injected) => {
+                let source = source(wanted(&injected.ty), &injected.ty);
+                takes
+                    .extend(quote!(let #value = #source.get(&__private::NoSelf, "", &__context)?;));
+                passed.push(quote!(&*#value));
+                continue;
             }
             Parameter::Invalid => return stub(handler),
         };
@@ -65,6 +70,36 @@ pub(super) fn handler(handler: &Handler, in_block: bool) -> TokenStream {
     }
 }
 
+/// The call that tells the item what its injected parameters need.
+pub(super) fn needs(handler: &Handler) -> Option<TokenStream> {
+    let sources: Vec<_> = handler.injected().map(|it| source(wanted(&it.ty), &it.ty)).collect();
+    (!sources.is_empty()).then(|| quote!(.__needs(&[#(#sources.need),*])))
+}
+
+fn wanted(ty: &Type) -> TokenStream {
+    quote!(::#Runtime::__private::Wanted::<#ty>::NEW)
+}
+
+/// Chooses how a parameter is supplied. If it cannot be, the error points at `place`.
+fn source(wanted: TokenStream, place: impl ToTokens) -> TokenStream {
+    let Returned { variable, value } = Returned::at(place);
+    quote!(::core::convert::identity({
+        use ::#Runtime::__private::kinds::*;
+        let #variable = (#wanted,);
+        (&&&#value).source_kind().source(#value)
+    }))
+}
+
+/// The state of `__server` that a key reads, in a `Result`.
+pub(super) fn read_state(ty: &Type) -> TokenStream {
+    let (wanted, Returned { variable, value }) = (wanted(ty), Returned::at(ty));
+    quote!(::core::convert::identity({
+        use ::#Runtime::__private::kinds::*;
+        let #variable = ((&&&#wanted).source_kind(),);
+        ::#Runtime::__private::read_state(#value, #wanted, __server)
+    }))
+}
+
 /// Stands in for a function that has an unusable parameter.
 fn stub(handler: &Handler) -> TokenStream {
     let failure = quote!(::#Runtime::__private::never::<::#Runtime::Result<&str>>());
@@ -93,48 +128,53 @@ pub(super) fn output_schema(handler: &Handler, in_block: bool) -> TokenStream {
     }
 }
 
-pub(super) fn completer(function: &Expr, in_block: bool) -> TokenStream {
-    let parameters = quote!(__typed: ::std::string::String, __context: ::#Runtime::Context);
-    callback(
-        function,
-        in_block,
-        parameters,
-        quote!(complete),
-        quote!(__typed.as_str(), &__context),
-        quote!(completions),
-    )
+/// Gives `__item` a completer for the argument `name`.
+pub(super) fn completer(name: &LitStr, setting: &Setting, in_block: bool) -> TokenStream {
+    callback(setting, Some(name), in_block)
 }
 
-pub(super) fn lister(function: &Expr, in_block: bool) -> TokenStream {
-    callback(
-        function,
-        in_block,
-        quote!(__context: ::#Runtime::Context),
-        quote!(list),
-        quote!(&__context),
-        quote!(links),
-    )
+/// Gives `__item` a lister.
+pub(super) fn lister(setting: &Setting, in_block: bool) -> TokenStream {
+    callback(setting, None, in_block)
 }
 
-/// Calls a function whose signature the macro cannot see, so traits adapt to it.
-fn callback(
-    function: &Expr,
-    in_block: bool,
-    parameters: TokenStream,
-    call: TokenStream,
-    inputs: TokenStream,
-    collect: TokenStream,
-) -> TokenStream {
-    let state = if in_block { quote!(&*__state) } else { quote!(&__private::NoState) };
+/// Calls a function whose signature the macro cannot see, so traits reveal it as five parameters.
+fn callback(setting: &Setting, completed: Option<&LitStr>, in_block: bool) -> TokenStream {
+    let (key, function) = (&setting.ident, &setting.values[0]);
+    let context = quote!(__context: ::#Runtime::Context);
+    let (reveal, parameters, typed, collect) = match completed {
+        Some(_) => (
+            quote!(completer),
+            quote!(__typed: ::std::string::String, #context),
+            quote!(&__typed),
+            quote!(completions),
+        ),
+        None => (quote!(lister), context, quote!(""), quote!(links)),
+    };
+    let no_self = quote!(&::#Runtime::__private::NoSelf);
+    let (this_now, this_later) =
+        if in_block { (quote!(&**__state), quote!(&*__state)) } else { (no_self.clone(), no_self) };
+    let numbered = |name: &str| (0..5).map(|n| format_ident!("__{name}{n}")).collect::<Vec<_>>();
+    let (wanted, sources, values) = (numbered("wanted"), numbered("source"), numbered("value"));
+    let chosen = wanted.iter().map(|wanted| source(wanted.to_token_stream(), function));
     let Returned { variable, value } = Returned::at(function);
     let body = quote! {
         use ::#Runtime::__private::{self, kinds::*};
-        let #variable = (__private::#call(#function, (#state, #inputs)),);
+        #(let #values = #sources.get(#this_later, #typed, &__context)?;)*
+        let #variable = (__private::call(#function, (#(&*#values),*)),);
         let #variable = ((&__private::probe(&#value)).future_kind().future(#value).await,);
         let #variable = ((&&&__private::probe(&#value)).result_kind().unwrap(#value)?,);
         __private::#collect(#value)
     };
-    asynchronous(parameters, body, in_block, function)
+    let closure = asynchronous(parameters, body, in_block, function);
+    let completed = completed.into_iter();
+    quote! {
+        let __item = {
+            let (#(#wanted),*) = ::#Runtime::__private::#reveal(#function, #this_now);
+            #(let #sources = #chosen;)*
+            __item.__needs(&[#(#sources.need),*]).#key(#(#completed,)* #closure)
+        };
+    }
 }
 
 /// A closure that returns a future. If that is not `Send`, the error points at `place`.

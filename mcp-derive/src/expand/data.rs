@@ -48,7 +48,13 @@ pub(crate) fn data(keys: TokenStream, item: TokenStream) -> TokenStream {
         Data::Union(_) => {}
     }
     note_order(&mut input.data);
-    quote!(#errors #input)
+    let (ident, (generics, arguments, where_clause)) =
+        (&input.ident, input.generics.split_for_impl());
+    quote! {
+        #errors
+        #input
+        impl #generics ::#Runtime::__private::LikeAnArgument for #ident #arguments #where_clause {}
+    }
 }
 
 /// schemars sorts fields by name, so each one notes its place as it is described.

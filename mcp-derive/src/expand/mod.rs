@@ -6,6 +6,7 @@ mod call;
 mod data;
 mod list;
 mod serde_keys;
+mod state;
 #[cfg(test)]
 mod tests;
 

@@ -3,7 +3,7 @@
 use super::{docs, keys_of};
 use crate::errors::Errors;
 use crate::keys::{self, Settings};
-use crate::model::{Argument, Kind, Parameter, Passing, published};
+use crate::model::{Argument, Injected, Kind, Parameter, Passing, published};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{GenericArgument, LitStr, Pat, PatType, PathArguments, Type, TypeReference};
@@ -27,7 +27,12 @@ pub(super) fn parse(typed: &mut PatType, kind: Kind, errors: &mut Errors) -> Par
                 errors.at(attr, message);
                 return Parameter::Invalid;
             }
-            return Parameter::Injected(Box::new(with_static_lifetimes(ty)));
+            let ident = match &*typed.pat {
+                Pat::Ident(pat) => Some(pat.ident.clone()),
+                _ => None,
+            };
+            let ty = with_static_lifetimes(bare(ty));
+            return Parameter::Injected(Box::new(Injected { ident, ty }));
         }
         None => return Parameter::Invalid,
     };

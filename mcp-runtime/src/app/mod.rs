@@ -1,5 +1,6 @@
 //! What a program calls: the builder, `run`, the command line, the test client and the macros' support.
 
+mod choice;
 #[cfg(feature = "cli")]
 mod cli;
 mod debug;
@@ -10,5 +11,6 @@ pub mod private;
 mod run;
 pub(crate) mod server;
 mod signals;
+mod state;
 mod stdio;
 pub mod testing;

@@ -8,13 +8,14 @@ use crate::base::json::object;
 use crate::base::seal::Sealer;
 use crate::base::sync::{BoxFuture, Owner};
 use crate::base::watchdog::Watchdog;
+use crate::model::choice::Choice;
 use crate::model::core::{Core, Identity};
 use crate::model::item::About;
 use crate::model::middleware::{Layer, Middleware};
 use crate::model::slots::Slots;
 use crate::schema::arguments::UnknownKeys;
 use crate::transport::wind_down::Serving;
-use crate::{Cache, Handle, Handlers, Icon, Limits, SetupError};
+use crate::{Cache, Group, Handle, Handlers, Icon, Limits, SetupError};
 
 /// An MCP server. [`server!`](crate::server!) makes one from marked functions.
 ///
@@ -51,7 +52,10 @@ pub struct Server {
     pub(crate) handle: Handle,
     has_lent_handle: bool,
     background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
-    mistakes: Vec<String>,
+    /// What was given to `with`, from the first group that takes state which has yet to be given.
+    pub(super) waiting: Vec<Group>,
+    pub(super) choice: Choice,
+    pub(super) mistakes: Vec<String>,
 }
 
 impl Server {
@@ -80,6 +84,8 @@ impl Server {
             handle: Handle::new(),
             has_lent_handle: false,
             background: Vec::new(),
+            waiting: Vec::new(),
+            choice: Choice::default(),
             mistakes: Vec::new(),
         }
     }
@@ -87,8 +93,8 @@ impl Server {
     /// Adds a value with a [`#[handlers]`](macro@crate::handlers) block, a group, or a single item.
     /// A mistake in one, such as a name that is taken, stops the server from starting.
     pub fn with(mut self, handlers: impl Handlers) -> Self {
-        self.mistakes.extend(self.handle.add(handlers).err().map(|mistakes| mistakes.0));
-        self
+        self.waiting.push(handlers.into_group());
+        self.add_waiting()
     }
 
     /// The name by which hosts know the server. The default is the binary's.
@@ -221,7 +227,13 @@ impl Server {
 
     pub(crate) fn check(&self) -> Result<(), SetupError> {
         let mut mistakes = self.mistakes.clone();
-        mistakes.extend(self.handle.catalog().missing_apps());
+        mistakes.extend(self.handle.missing_state(self.waiting.iter().flat_map(|it| &it.items)));
+        // An item that is refused or waiting would be reported again, as one that is not there.
+        if mistakes.is_empty() {
+            let catalog = self.handle.catalog();
+            mistakes.extend(catalog.missing_apps());
+            mistakes.extend(self.choice.mistakes(&catalog.choosable()));
+        }
         mistakes.extend(self.limits.mistakes());
         #[cfg(feature = "http")]
         mistakes.extend(self.http.mistakes());
@@ -236,6 +248,7 @@ impl Server {
     pub(crate) fn start(self) -> Result<Serving, SetupError> {
         self.check()?;
         crate::base::secrets::environment_changed();
+        self.handle.catalog_mut().choose(self.choice);
         let has_context = |about: &About| about.uses_context || !about.middleware.is_empty();
         let can_change = self.has_lent_handle
             || !self.middleware.is_empty()

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
+use crate::Result;
 use crate::protocol::failure::Failure;
-use crate::{Context, Inject, Result};
 
 /// Who is calling, as their credentials prove. A handler takes it as `&Caller`.
 ///
@@ -116,15 +116,6 @@ impl Caller {
     /// Whether this is the user who started the process, and not somebody over HTTP.
     pub fn is_local(&self) -> bool {
         self.is_local
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl Inject for Caller {
-    fn inject(context: &Context) -> Result<&Self> {
-        Ok(context
-            .caller()
-            .ok_or("This needs to know its caller, and the server has no authentication.")?)
     }
 }
 

@@ -4,17 +4,24 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
+use crate::base::grammar::check_name;
 use crate::base::sync::Owner;
 use crate::base::{json, uri};
 use crate::model::changes::Change;
 use crate::model::channel::Request;
-use crate::model::item::{About, Item, Ready, ReadyPrompt, ReadyResource, ReadyTool};
+use crate::model::choice::Choice;
+use crate::model::item::{About, Item, Key, Ready, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::protocol::revision::Object;
-use crate::{Caller, Group, Revision};
+use crate::{Caller, Group, Handle, Revision};
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     pub(crate) tools: Shelf<ReadyTool>,
+    /// The tools that `choice` leaves out. No request looks here.
+    pub(crate) tools_off: Shelf<ReadyTool>,
+    choice: Choice,
+    /// Every toolset that has been named, in order.
+    pub(crate) toolsets: Vec<String>,
     pub(crate) prompts: Shelf<ReadyPrompt>,
     /// Keyed by normalized URI, as `templates` is.
     pub(crate) resources: Shelf<ReadyResource>,
@@ -23,40 +30,32 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     /// Runs the start-up checks on a group.
-    pub(crate) fn prepare(group: Group, mistakes: &mut Vec<String>) -> Self {
+    pub(crate) fn prepare(group: Group, server: &Handle, mistakes: &mut Vec<String>) -> Self {
         group.name_layers();
         let mut catalog = Self::default();
         for item in group.items {
-            mistakes.extend(catalog.insert(item).err());
+            mistakes.extend(catalog.insert(item, server).err());
+        }
+        let of_tools = catalog.tools.values().flat_map(|ready| &ready.about().toolsets);
+        catalog.note_toolsets(of_tools.cloned().chain(group.toolsets).collect());
+        for name in &catalog.toolsets {
+            mistakes.extend(check_name(name).err().map(|why| format!("toolset `{name}`: {why}")));
         }
         catalog
     }
 
-    fn insert(&mut self, item: Item) -> Result<(), String> {
-        let blame = |kind: &'static str, name: &str, about: &About| {
-            let (name, origin) = (name.to_owned(), about.origin);
-            move |mistake| format!("{kind} `{name}` ({origin}): {mistake}")
-        };
-        match item {
+    fn insert(&mut self, item: Item, server: &Handle) -> Result<(), String> {
+        let (Key::Tool(key) | Key::Resource(key) | Key::Prompt(key)) = item.key();
+        let label = item.label();
+        let blame = |mistake| format!("{label}: {mistake}");
+        match item.finish(server).map_err(blame)? {
             Item::Tool(tool) => {
-                let blame = blame("tool", &tool.about.name, &tool.about);
-                self.tools.insert(
-                    "tool",
-                    tool.about.name.clone(),
-                    Arc::new(tool.prepare().map_err(blame)?),
-                )
+                self.tools.insert("tool", key, Arc::new(tool.prepare().map_err(blame)?))
             }
             Item::Prompt(prompt) => {
-                let blame = blame("prompt", &prompt.about.name, &prompt.about);
-                self.prompts.insert(
-                    "prompt",
-                    prompt.about.name.clone(),
-                    Arc::new(prompt.prepare().map_err(blame)?),
-                )
+                self.prompts.insert("prompt", key, Arc::new(prompt.prepare().map_err(blame)?))
             }
             Item::Resource(resource) => {
-                let blame = blame("resource", &resource.uri, &resource.about);
-                let key = uri::normalize(&resource.uri).into_owned();
                 let ready = resource.prepare().map_err(blame)?;
                 let shelf =
                     if ready.is_template() { &mut self.templates } else { &mut self.resources };
@@ -65,19 +64,70 @@ impl Catalog {
         }
     }
 
+    fn note_toolsets(&mut self, names: Vec<String>) {
+        for name in names {
+            if !self.toolsets.contains(&name) {
+                self.toolsets.push(name);
+            }
+        }
+    }
+
+    /// The item with this key, whether it is on or off.
+    pub(crate) fn find(&self, key: &Key) -> Option<Arc<dyn Ready>> {
+        Some(match key {
+            Key::Tool(name) => self.tools.get(name).or_else(|| self.tools_off.get(name))?,
+            Key::Resource(uri) => self.resources.get(uri).or_else(|| self.templates.get(uri))?,
+            Key::Prompt(name) => self.prompts.get(name)?,
+        })
+    }
+
+    /// The names that a choice can match.
+    pub(crate) fn choosable(&self) -> Vec<&str> {
+        self.toolsets.iter().chain(self.tools.items.keys()).map(String::as_str).collect()
+    }
+
+    /// Turns off the tools that `choice` leaves out, now and whenever more are added.
+    pub(crate) fn choose(&mut self, choice: Choice) {
+        self.choice = choice;
+        let tools = std::mem::take(&mut self.tools);
+        self.merge_tools(tools);
+        if self.tools.is_empty() && !self.tools_off.is_empty() {
+            tracing::warn!("the choice of tools leaves none of them on");
+        }
+    }
+
+    /// Says whether the tools that are on have changed.
+    fn merge_tools(&mut self, mut tools: Shelf<ReadyTool>) -> bool {
+        let (mut off, mut has_lost_one) = (Shelf::default(), false);
+        for (name, ready) in std::mem::take(&mut tools.items) {
+            // A replacement may belong on the other shelf than the tool that it replaces.
+            if self.choice.allows(&ready.tool) {
+                self.tools_off.remove(&name);
+                tools.items.insert(name, ready);
+            } else {
+                has_lost_one |= self.tools.remove(&name).is_some();
+                off.items.insert(name, ready);
+            }
+        }
+        self.tools_off.merge(off);
+        self.tools.merge(tools) | has_lost_one
+    }
+
     /// Names each item of `other` whose name is taken here.
     pub(crate) fn clashes(&self, other: &Self) -> Vec<String> {
         let tools = self.tools.clashes("tool", &other.tools);
+        let tools = tools.chain(self.tools_off.clashes("tool", &other.tools));
         let prompts = self.prompts.clashes("prompt", &other.prompts);
         let resources = self.resources.clashes("resource", &other.resources);
         let templates = self.templates.clashes("resource", &other.templates);
         tools.chain(prompts).chain(resources).chain(templates).collect()
     }
 
-    /// Takes over `other`'s items and says which listings changed.
+    /// Takes over `other`'s items, each in the place of any with its key, and says which listings changed.
     pub(crate) fn merge(&mut self, other: Self) -> impl Iterator<Item = Change> + use<> {
+        self.note_toolsets(other.toolsets);
         let changes = [
-            (self.tools.merge(other.tools), Change::Tools),
+            (self.merge_tools(other.tools), Change::Tools),
             (self.prompts.merge(other.prompts), Change::Prompts),
             (
                 self.resources.merge(other.resources) | self.templates.merge(other.templates),
@@ -98,14 +148,15 @@ impl Catalog {
     }
 
     pub(crate) fn into_owners(self) -> Vec<Owner> {
-        let tools = self.tools.items.into_values().map(|it| it as Owner);
+        let tools = self.tools.items.into_values().chain(self.tools_off.items.into_values());
+        let tools = tools.map(|it| it as Owner);
         let prompts = self.prompts.items.into_values().map(|it| it as Owner);
         let resources =
             self.resources.items.into_values().chain(self.templates.items.into_values());
         tools.chain(prompts).chain(resources.map(|it| it as Owner)).collect()
     }
 
-    /// What every item says about itself.
+    /// What every item that is on says about itself.
     pub(crate) fn abouts(&self) -> impl Iterator<Item = &About> {
         let tools = self.tools.values().map(|tool| tool.about());
         let prompts = self.prompts.values().map(|prompt| prompt.about());

@@ -4,6 +4,7 @@ pub(crate) mod access;
 pub(crate) mod catalog;
 pub(crate) mod changes;
 pub(crate) mod channel;
+pub(crate) mod choice;
 pub(crate) mod context;
 pub(crate) mod core;
 pub(crate) mod handle;
@@ -15,5 +16,6 @@ pub(crate) mod output;
 pub(crate) mod session;
 pub(crate) mod sharing;
 pub(crate) mod slots;
+pub(crate) mod state;
 #[cfg(feature = "tasks")]
 pub(crate) mod tasks;

@@ -1,62 +1,89 @@
 //! Adapts the functions that `complete = ..` and `list = ..` name, whose signatures a macro cannot see.
 //!
-//! `FORM` numbers the accepted parameter lists, which keeps their impls from overlapping.
+//! Every parameter is a reference, and there are at most five. A function's are first turned into
+//! five `Wanted`s, so that the expansion can choose each one's source as it does for a handler.
 
 use std::fmt::Display;
 
-use crate::{Context, Link, Result};
+use super::supplied::{Unused, Wanted};
+use crate::{Link, Result};
 
-/// The state of a free function.
-pub struct NoState;
-
-#[diagnostic::on_unimplemented(
-    message = "this function cannot complete an argument",
-    label = "its parameters do not fit",
-    note = "write `fn ids(&self, typed: &str) -> Vec<String>`; `&self` is optional, and a `&Context` may follow"
-)]
-pub trait Completer<Inputs, Output, const FORM: u8> {
+/// `ARITY` keeps the impls from overlapping.
+pub trait Callback<Inputs, Output, const ARITY: u8> {
     fn call(self, inputs: Inputs) -> Output;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "this function cannot list a template's members",
-    label = "its parameters do not fit",
-    note = "write `fn all(&self) -> Vec<Link>`; `&self` is optional, and a `&Context` may follow"
-)]
-pub trait Lister<Inputs, Output, const FORM: u8> {
-    fn call(self, inputs: Inputs) -> Output;
-}
-
-macro_rules! forms {
-    ($trait:ident of $inputs:ty { $($form:literal: $pattern:pat => ($($value:ident: $type:ty),*);)* }) => {$(
+macro_rules! arities {
+    ($($arity:literal: ($($value:ident: $type:ident),*) $($unused:ident)*;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<'a, S, R, F: FnOnce($($type),*) -> R> $trait<$inputs, R, $form> for F {
-            fn call(self, $pattern: $inputs) -> R {
+        impl<'a, $($type: ?Sized,)* R, F: FnOnce($(&'a $type),*) -> R>
+            Callback<($(&'a $type,)* $(&'a $unused,)*), R, $arity> for F
+        {
+            fn call(self, ($($value,)* ..): ($(&'a $type,)* $(&'a $unused,)*)) -> R {
                 self($($value),*)
             }
         }
     )*};
 }
 
-forms!(Completer of (&'a S, &'a str, &'a Context) {
-    0: (_, typed, _) => (typed: &'a str);
-    1: (_, typed, context) => (typed: &'a str, context: &'a Context);
-    2: (state, typed, _) => (state: &'a S, typed: &'a str);
-    3: (state, typed, context) => (state: &'a S, typed: &'a str, context: &'a Context);
-});
-
-forms!(Lister of (&'a S, &'a Context) {
-    0: _ => ();
-    1: (_, context) => (context: &'a Context);
-    2: (state, _) => (state: &'a S);
-    3: (state, context) => (state: &'a S, context: &'a Context);
-});
-
-pub fn complete<I, R, const FORM: u8>(function: impl Completer<I, R, FORM>, inputs: I) -> R {
-    function.call(inputs)
+arities! {
+    0: () Unused Unused Unused Unused Unused;
+    1: (a: A) Unused Unused Unused Unused;
+    2: (a: A, b: B) Unused Unused Unused;
+    3: (a: A, b: B, c: C) Unused Unused;
+    4: (a: A, b: B, c: C, d: D) Unused;
+    5: (a: A, b: B, c: C, d: D, e: E);
 }
 
-pub fn list<I, R, const FORM: u8>(function: impl Lister<I, R, FORM>, inputs: I) -> R {
+#[diagnostic::on_unimplemented(
+    message = "this function cannot complete an argument",
+    label = "its parameters do not fit",
+    note = "write `fn ids(typed: &str) -> Vec<String>`; it may also take `&self`, state and a `&Context`, up to five references in all"
+)]
+pub trait Completer<Inputs, Output, const ARITY: u8> {}
+
+#[diagnostic::on_unimplemented(
+    message = "this function cannot list a template's members",
+    label = "its parameters do not fit",
+    note = "write `fn all() -> Vec<Link>`; it may take `&self`, state and a `&Context`, up to five references in all"
+)]
+pub trait Lister<Inputs, Output, const ARITY: u8> {}
+
+macro_rules! parameters {
+    ($($name:ident: $trait:ident, $completes:literal;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<I, R, const ARITY: u8, F: Callback<I, R, ARITY>> $trait<I, R, ARITY> for F {}
+
+        /// The function's parameters. `this` only names the type of `self`.
+        #[allow(clippy::type_complexity)]
+        pub fn $name<'a, A, B, C, D, E, S, R, const ARITY: u8>(
+            _function: impl $trait<(&'a A, &'a B, &'a C, &'a D, &'a E), R, ARITY>,
+            _this: &S,
+        ) -> (
+            Wanted<A, S, $completes>,
+            Wanted<B, S, $completes>,
+            Wanted<C, S, $completes>,
+            Wanted<D, S, $completes>,
+            Wanted<E, S, $completes>,
+        )
+        where
+            A: ?Sized + 'a,
+            B: ?Sized + 'a,
+            C: ?Sized + 'a,
+            D: ?Sized + 'a,
+            E: ?Sized + 'a,
+        {
+            (Wanted::NEW, Wanted::NEW, Wanted::NEW, Wanted::NEW, Wanted::NEW)
+        }
+    )*};
+}
+
+parameters! {
+    completer: Completer, true;
+    lister: Lister, false;
+}
+
+pub fn call<I, R, const ARITY: u8>(function: impl Callback<I, R, ARITY>, inputs: I) -> R {
     function.call(inputs)
 }
 

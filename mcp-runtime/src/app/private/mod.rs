@@ -6,21 +6,23 @@
 
 mod callbacks;
 mod returns;
+mod supplied;
 mod values;
 
 use std::sync::Arc;
 
 pub use mcp_derive::__followed_by;
 
-pub use self::callbacks::{NoState, complete, completions, links, list};
+pub use self::callbacks::{call, completer, completions, links, lister};
 pub use self::returns::{Probe, kinds, probe, prompt};
+pub use self::supplied::{LikeAnArgument, NoSelf, Wanted, read_state};
 pub use self::values::{
     AllOrNone, VariantAliases, arg, arg_named_context, arg_with_computed, arg_with_default,
     default, description, flattened, whole,
 };
 pub use crate::model::item::Methods;
 pub use crate::schema::order::place;
-use crate::{Arguments, Context, Group, Inject, Result};
+use crate::{Arguments, Context, Group, Result};
 
 /// Implemented by the hidden struct beside each marked free function.
 #[diagnostic::on_unimplemented(
@@ -53,10 +55,6 @@ pub fn method<S: Methods, T: 'static>(
 ) -> impl Fn(Arguments, Context) -> Result<T> + Send + Sync + 'static {
     let state = Arc::clone(state);
     move |arguments, context| run(&state, arguments, context)
-}
-
-pub fn inject<T: Inject + ?Sized>(context: &Context) -> Result<&T> {
-    T::inject(context)
 }
 
 /// A value for code that is type-checked and never run.

@@ -38,7 +38,10 @@ pub mod kinds {
     use super::{
         Data, Direct, Fallible, OptionalData, Own, Pending, Plain, Probe, Sendable, Special,
     };
-    use crate::{ResourceOutput, ToolOutput};
+    use crate::app::private::supplied::{
+        InContext, Injected, Lent, LikeAnArgument, Mistaken, State, This, Typed, Wanted,
+    };
+    use crate::{Inject, ResourceOutput, ToolOutput};
 
     macro_rules! kinds {
         ($($name:ident::$method:ident -> $kind:ident for [$($generics:tt)*] $type:ty;)*) => {$(
@@ -70,6 +73,14 @@ pub mod kinds {
         __ResourceOutput::resource_kind -> Direct for [T: ResourceOutput] &Probe<T>;
         __OptionalData::resource_kind -> OptionalData for [T] &&Probe<Option<T>>;
         __ResourceData::resource_kind -> Data for [T] Probe<T>;
+
+        // From `&&&wanted`, in this order.
+        __This::source_kind -> This for [S, const C: bool] &&Wanted<S, S, C>;
+        __Typed::source_kind -> Typed for [S] &&Wanted<str, S, true>;
+        __Lent::source_kind -> Lent for [T: InContext, S, const C: bool] &&&Wanted<T, S, C>;
+        __Injected::source_kind -> Injected for [T: Inject, S, const C: bool] &&&Wanted<T, S, C>;
+        __Mistaken::source_kind -> Mistaken for [T: LikeAnArgument + ?Sized, S, const C: bool] &Wanted<T, S, C>;
+        __State::source_kind -> State for [T: ?Sized, S, const C: bool] Wanted<T, S, C>;
     }
 }
 

@@ -21,7 +21,7 @@ use crate::base::json::member;
 use crate::base::sync::lock;
 use crate::model::channel::{Channel, Request};
 use crate::protocol::envelope::meta_keys::{CAPABILITIES, CLIENT_INFO};
-use crate::{Caller, Client, Handle, Result, Revision};
+use crate::{Caller, Client, Handle, Result, Revision, SetupError};
 
 /// The request that a handler is serving: its client, its progress, and the way to ask the user.
 ///
@@ -104,6 +104,15 @@ impl Context {
     /// The running server: add or remove items, or say that a resource changed.
     pub fn server(&self) -> &Handle {
         &self.0.channel.core.handle
+    }
+
+    /// The server's [state](crate::Server::state) of this type, for middleware, an [`Inject`] type
+    /// or a handler that is built by hand.
+    ///
+    /// # Errors
+    /// If there is none, or the server has stopped.
+    pub fn state<T: ?Sized + Send + Sync + 'static>(&self) -> Result<Arc<T>, SetupError> {
+        self.server().state()
     }
 
     /// Whether the request was cancelled or ran out of time. A plain `fn` checks this as it works;
@@ -312,25 +321,33 @@ impl Context {
     }
 }
 
-/// A type that handlers can take by reference, and that comes from the request and not from the
-/// model's arguments.
-#[diagnostic::on_unimplemented(
-    message = "a handler cannot take `&{Self}`",
-    label = "this reference is neither an argument nor something that the server provides",
-    note = "for an argument, take `{Self}` by value; for state, make the handler a method and use `&self`",
-    note = "the references that a handler can take are `&str`, `&[T]`, `&Context` and `&Caller`"
-)]
-pub trait Inject {
-    /// Finds the value for this request.
+/// A value of your own that is made from each request, and not from the model's arguments. Handlers,
+/// completers and listers take it by reference.
+///
+/// ```
+/// use mcp_runtime::{Inject, prelude::*};
+///
+/// struct Locale(String);
+///
+/// impl Inject for Locale {
+///     fn inject(ctx: &Context) -> Result<Self> {
+///         let locale = ctx.meta().get("example.com/locale").and_then(|it| it.as_str());
+///         Ok(Self(locale.ok_or("This host does not say its locale.")?.to_owned()))
+///     }
+/// }
+///
+/// /// Give the user's locale.
+/// #[tool]
+/// fn locale(locale: &Locale) -> &str {
+///     &locale.0
+/// }
+/// # let _ = server![locale];
+/// ```
+pub trait Inject: Sized {
+    /// Makes the value, just before the function that takes it is called. That function may be
+    /// `async`, so this must not block.
     ///
     /// # Errors
-    /// The request fails with this error, and the handler does not run.
-    fn inject(context: &Context) -> Result<&Self>;
-}
-
-#[diagnostic::do_not_recommend]
-impl Inject for Context {
-    fn inject(context: &Context) -> Result<&Self> {
-        Ok(context)
-    }
+    /// The request fails with this error, and the function does not run.
+    fn inject(context: &Context) -> Result<Self>;
 }

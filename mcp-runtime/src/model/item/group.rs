@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Prompt, Resource, Tool};
+use super::{About, Prompt, Resource, Tool};
+use crate::Handle;
+use crate::base::uri;
 use crate::model::access::{Access, Caller};
 use crate::model::middleware::{Layer, Middleware};
 
@@ -12,13 +14,97 @@ pub(crate) enum Item {
     Prompt(Prompt),
 }
 
+/// What a server finds an item by.
+pub(crate) enum Key {
+    Tool(String),
+    /// A normalized URI or template.
+    Resource(String),
+    Prompt(String),
+}
+
+impl Item {
+    pub(crate) fn about(&self) -> &About {
+        let (Self::Tool(Tool { about, .. })
+        | Self::Resource(Resource { about, .. })
+        | Self::Prompt(Prompt { about, .. })) = self;
+        about
+    }
+
+    fn about_mut(&mut self) -> &mut About {
+        let (Self::Tool(Tool { about, .. })
+        | Self::Resource(Resource { about, .. })
+        | Self::Prompt(Prompt { about, .. })) = self;
+        about
+    }
+
+    pub(crate) fn key(&self) -> Key {
+        match self {
+            Self::Tool(tool) => Key::Tool(tool.about.name.clone()),
+            Self::Resource(resource) => Key::Resource(uri::normalize(&resource.uri).into_owned()),
+            Self::Prompt(prompt) => Key::Prompt(prompt.about.name.clone()),
+        }
+    }
+
+    fn kind_and_name(&self) -> (&'static str, &str) {
+        match self {
+            Self::Tool(tool) => ("tool", &tool.about.name),
+            Self::Resource(resource) => ("resource", &resource.uri),
+            Self::Prompt(prompt) => ("prompt", &prompt.about.name),
+        }
+    }
+
+    /// Its kind, name and place in the source, to begin a mistake with.
+    pub(crate) fn label(&self) -> String {
+        let (kind, name) = self.kind_and_name();
+        format!("{kind} `{name}` ({})", self.about().origin)
+    }
+
+    /// Applies the settings that read the server's state, and those of the item's groups.
+    pub(crate) fn finish(mut self, server: &Handle) -> Result<Self, String> {
+        if let Some(finish) = self.about_mut().finish.take() {
+            self = finish(self, server).map_err(|error| format!("{error:#}"))?;
+        }
+        let About { access, middleware, inherited, .. } = self.about_mut();
+        access.scopes.extend_from_slice(&inherited.access.scopes);
+        access.visibility.extend_from_slice(&inherited.access.visibility);
+        middleware.clone_from(&inherited.middleware);
+        Ok(self)
+    }
+
+    /// Keeps what the groups of the `old` item gave it, unless this one's groups give their own.
+    /// A replacement would otherwise open a guarded item to everybody, or turn on one that is off.
+    pub(crate) fn succeed(&mut self, old: &About) {
+        fn keep<T: Clone>(new: &mut Vec<T>, old: &[T]) {
+            if new.is_empty() {
+                new.extend_from_slice(old);
+            }
+        }
+        let About { inherited, toolsets, .. } = self.about_mut();
+        keep(&mut inherited.access.scopes, &old.inherited.access.scopes);
+        keep(&mut inherited.access.visibility, &old.inherited.access.visibility);
+        keep(&mut inherited.middleware, &old.inherited.middleware);
+        toolsets.extend(old.toolsets.iter().cloned());
+    }
+}
+
+/// What an item has from the groups that it is in.
+#[derive(Default)]
+pub(super) struct Inherited {
+    access: Access,
+    /// Outermost first.
+    middleware: Vec<Arc<Layer>>,
+}
+
 /// Tools, resources and prompts that are added to a server together.
 /// [`group!`](crate::group) makes one from marked functions.
 #[derive(Default)]
 pub struct Group {
     pub(crate) items: Vec<Item>,
+    /// The toolsets of the groups inside this one, which may have no tools yet.
+    pub(crate) toolsets: Vec<String>,
     // These reach the items when the group is added to another or to a server.
     prefix: Option<String>,
+    toolset: Option<String>,
     access: Access,
     middleware: Vec<Arc<Layer>>,
 }
@@ -32,7 +118,9 @@ impl Group {
     /// Adds an item, another group, or a value with a [`#[handlers]`](macro@crate::handlers) block.
     #[must_use]
     pub fn with(mut self, handlers: impl Handlers) -> Self {
-        self.items.append(&mut handlers.into_group().items);
+        let mut inner = handlers.into_group();
+        self.items.append(&mut inner.items);
+        self.toolsets.append(&mut inner.toolsets);
         self
     }
 
@@ -49,6 +137,14 @@ impl Group {
     #[must_use]
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.prefix = Some(prefix.into());
+        self
+    }
+
+    /// Puts every tool in a set that users can [turn on or off](crate::Server::tools) by this name.
+    /// An empty group declares a toolset whose tools are added while serving.
+    #[must_use]
+    pub fn toolset(mut self, name: impl Into<String>) -> Self {
+        self.toolset = Some(name.into());
         self
     }
 
@@ -76,12 +172,8 @@ impl Group {
     /// Names each layer after the first item that it wraps, once the items have all their prefixes.
     pub(crate) fn name_layers(&self) {
         for item in &self.items {
-            let (kind, name, about) = match item {
-                Item::Tool(Tool { about, .. }) => ("tool", &about.name, about),
-                Item::Prompt(Prompt { about, .. }) => ("prompt", &about.name, about),
-                Item::Resource(Resource { about, uri, .. }) => ("resource", uri, about),
-            };
-            for (depth, layer) in about.middleware.iter().enumerate() {
+            let (kind, name) = item.kind_and_name();
+            for (depth, layer) in item.about().inherited.middleware.iter().enumerate() {
                 layer.name.get_or_init(|| format!("{kind}:{name}:{depth}"));
             }
         }
@@ -123,17 +215,18 @@ impl<T: Methods> Handlers for Arc<T> {
 impl Handlers for Group {
     fn into_group(mut self) -> Group {
         for item in &mut self.items {
-            let (Item::Tool(Tool { about, .. })
-            | Item::Resource(Resource { about, .. })
-            | Item::Prompt(Prompt { about, .. })) = item;
+            let about = item.about_mut();
             if let Some(prefix) = &self.prefix {
                 about.name = format!("{prefix}_{}", about.name);
             }
-            about.access.scopes.extend_from_slice(&self.access.scopes);
-            about.access.visibility.extend_from_slice(&self.access.visibility);
-            about.middleware = [&self.middleware[..], &about.middleware].concat();
+            about.toolsets.extend(self.toolset.clone());
+            let Inherited { access, middleware } = &mut about.inherited;
+            access.scopes.extend_from_slice(&self.access.scopes);
+            access.visibility.extend_from_slice(&self.access.visibility);
+            *middleware = [&self.middleware[..], middleware].concat();
         }
-        Group { items: self.items, ..Group::default() }
+        self.toolsets.extend(self.toolset);
+        Group { items: self.items, toolsets: self.toolsets, ..Group::default() }
     }
 }
 

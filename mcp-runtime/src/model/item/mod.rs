@@ -2,7 +2,7 @@
 
 /// The setters that tools, resources and prompts share.
 macro_rules! shared_setters {
-    () => {
+    ($kind:ident) => {
         /// Says what the item is for. Models and people choose by it.
         #[must_use]
         pub fn description(mut self, description: impl Into<String>) -> Self {
@@ -71,6 +71,27 @@ macro_rules! shared_setters {
             self.about.uses_context = false;
             self
         }
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __needs(mut self, needs: &[crate::model::state::Need]) -> Self {
+            self.about.note(needs);
+            self
+        }
+
+        /// Puts off the settings that read the state until the item is added to a server that has it.
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __later(
+            mut self,
+            finish: impl FnOnce(Self, &crate::Handle) -> Result<Self> + Send + Sync + 'static,
+        ) -> Self {
+            self.about.finish = Some(Box::new(|item, server| match item {
+                super::Item::$kind(item) => finish(item, server).map(super::Item::$kind),
+                _ => unreachable!("an item is finished by its own function"),
+            }));
+            self
+        }
     };
 }
 
@@ -102,8 +123,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-pub(crate) use self::group::Item;
+use self::group::Inherited;
 pub use self::group::{Group, Handlers, Methods};
+pub(crate) use self::group::{Item, Key};
 pub use self::prompt::Prompt;
 pub(crate) use self::prompt::ReadyPrompt;
 pub(crate) use self::resource::ReadyResource;
@@ -113,9 +135,12 @@ pub use self::tool::Tool;
 use crate::base::sync::BoxFuture;
 use crate::model::access::Access;
 use crate::model::middleware::Layer;
+use crate::model::state::{Need, StateType};
 use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::{Parameter, Signature};
-use crate::{Arguments, Context, Icon, Result, Revision};
+use crate::{Arguments, Context, Handle, Icon, Result, Revision};
+
+type Finish = Box<dyn FnOnce(Item, &Handle) -> Result<Item> + Send + Sync>;
 
 /// What every item says about itself.
 pub(crate) struct About {
@@ -129,6 +154,13 @@ pub(crate) struct About {
     completers: Vec<(String, Handler<String, Vec<String>>)>,
     pub(crate) origin: &'static Location<'static>,
     pub(crate) uses_context: bool,
+    /// The state that its handler, completers and lister take.
+    pub(crate) needs: Vec<StateType>,
+    finish: Option<Finish>,
+    /// Joins `access` and `middleware` when the item is added to a server.
+    inherited: Inherited,
+    /// Its own and its groups'. They mean something only for a tool.
+    pub(crate) toolsets: std::collections::BTreeSet<String>,
     pub(crate) access: Access,
     /// From the item's groups, outermost first.
     pub(crate) middleware: Vec<std::sync::Arc<Layer>>,
@@ -147,9 +179,23 @@ impl About {
             completers: Vec::new(),
             origin,
             uses_context: true,
+            needs: Vec::new(),
+            finish: None,
+            inherited: Inherited::default(),
+            toolsets: Default::default(),
             access: Access::default(),
             middleware: Vec::new(),
             timeout: None,
+        }
+    }
+
+    fn note(&mut self, needs: &[Need]) {
+        for need in needs {
+            match need {
+                Need::Nothing => {}
+                Need::Request => self.uses_context = true,
+                Need::State(state) => self.needs.push(*state),
+            }
         }
     }
 

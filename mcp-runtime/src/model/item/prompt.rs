@@ -45,7 +45,7 @@ impl Prompt {
         Self { about: About::new(name.into(), Location::caller()), handler }
     }
 
-    shared_setters!();
+    shared_setters!(Prompt);
 
     completion_setter!();
 

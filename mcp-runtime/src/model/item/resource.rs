@@ -68,7 +68,7 @@ impl Resource {
         }
     }
 
-    shared_setters!();
+    shared_setters!(Resource);
 
     /// A short name. The default is the URI.
     #[must_use]

@@ -32,13 +32,15 @@ pub struct Tool {
     pub(crate) about: About,
     pub(crate) handler: Main<ToolResult>,
     pub(crate) output: SchemaSource,
-    read_only: Option<bool>,
+    pub(crate) read_only: Option<bool>,
     destructive: Option<bool>,
     idempotent: Option<bool>,
     open_world: Option<bool>,
     input_schema: Option<Value>,
     output_schema: Option<Value>,
     keep_refs: bool,
+    /// For a tool of the runtime's own that other tools rely on, which no choice turns off.
+    pub(crate) is_always_on: bool,
     /// The URI of the tool's MCP App.
     pub(crate) ui: Option<String>,
     #[cfg(feature = "tasks")]
@@ -77,13 +79,21 @@ impl Tool {
             input_schema: None,
             output_schema: None,
             keep_refs: false,
+            is_always_on: false,
             ui: None,
             #[cfg(feature = "tasks")]
             task: None,
         }
     }
 
-    shared_setters!();
+    shared_setters!(Tool);
+
+    /// Puts the tool in a set that users can [turn on or off](crate::Server::tools) by one name.
+    #[must_use]
+    pub fn toolset(mut self, name: impl Into<String>) -> Self {
+        self.about.toolsets.insert(name.into());
+        self
+    }
 
     /// Says whether the tool changes nothing. Hosts assume that it does change things.
     #[must_use]
