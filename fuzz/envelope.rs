@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// Give the text back.
 #[tool]
-fn echo(text: String, list: Option<Vec<u8>>) -> String {
+fn echo(text: String, list: Option<Vec<u16>>) -> String {
     format!("{text} {list:?}")
 }
 

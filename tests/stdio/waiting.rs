@@ -12,7 +12,7 @@ use crate::support::{Wire, text};
 
 /// Wait in each of these ways in turn, and count them.
 #[tool]
-async fn wait(ways: Vec<u8>) -> Result<usize> {
+async fn wait(ways: Vec<u16>) -> Result<usize> {
     for way in &ways {
         match way {
             0 => tokio::task::yield_now().await,
