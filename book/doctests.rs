@@ -31,6 +31,7 @@ pages! {
     migrating: "src/migrating.md",
     prompts: "src/prompts.md",
     recipe_each_user: "src/recipes/each-user.md",
+    recipe_subcommand: "src/recipes/subcommand.md",
     replicas: "src/replicas.md",
     resources: "src/resources.md",
     schemas: "src/schemas.md",

@@ -29,6 +29,8 @@
 //! | report progress, or ask the user | [`Context`] |
 //! | change the server while it serves | [`Handle`] |
 //! | know or restrict who calls | [`Caller`] |
+//! | open things at the start, and close them | `Server::run_with` and [`Server::on_stop`] |
+//! | be one command of a larger program | `Cli` |
 //! | wrap every call | [`Middleware`] |
 //! | test the server | [`testing`] |
 //! | do without macros | [`Tool`], [`Resource`], [`Prompt`] and [`Arg`] |
@@ -70,6 +72,8 @@ mod app;
 pub use mcp_derive::{data, group, handlers, prompt, resource, server, tool};
 pub use {schemars, serde, serde_json, tokio, tracing};
 
+#[cfg(feature = "cli")]
+pub use crate::app::cli::embedded::Cli;
 #[doc(hidden)]
 pub use crate::app::private as __private;
 pub use crate::app::server::Server;

@@ -127,6 +127,93 @@ fn chat(
 struct Clashing {
     #[arg(long)]
     json: bool,
+    #[arg(long, short = 'h')]
+    http: Option<String>,
+    #[arg(long)]
+    version: Option<String>,
+}
+
+/// A server with commands and options of its own, some named like standard ones.
+#[derive(clap::Parser)]
+struct Program {
+    #[arg(long)]
+    before: Option<PathBuf>,
+    #[command(flatten)]
+    mcp: mcp_runtime::Cli,
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Own>,
+}
+
+#[derive(clap::Subcommand)]
+enum Own {
+    List,
+}
+
+/// A program whose server is two commands deep, behind options that are not global.
+#[derive(clap::Parser)]
+struct Nested {
+    #[arg(long)]
+    profile: Option<String>,
+    #[arg(long)]
+    token: Option<String>,
+    #[command(subcommand)]
+    command: Outer,
+}
+
+#[derive(clap::Subcommand)]
+enum Outer {
+    #[command(subcommand)]
+    Ai(Inner),
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+enum Inner {
+    #[command(alias = "m")]
+    Mcp(mcp_runtime::Cli<Required>),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn with_own_commands(server: Server) -> ExitCode {
+    let Program { mcp, json, command, .. } = clap::Parser::parse();
+    if command.is_none() {
+        return mcp.run(server).await;
+    }
+    println!("its own list, json: {json}");
+    ExitCode::SUCCESS
+}
+
+#[tokio::main]
+async fn nested(server: Server) -> ExitCode {
+    let Nested { command: Outer::Ai(Inner::Mcp(cli)), .. } = clap::Parser::parse();
+    // Spawned, since a program's commands often have to be `Send`.
+    let run = async move {
+        cli.run_with(server, async |it, own| Ok(it.version(own.port.to_string()))).await
+    };
+    tokio::spawn(run).await.unwrap()
+}
+
+#[tokio::main]
+async fn in_its_own_runtime(server: Server) -> ExitCode {
+    let runtime = tokio::runtime::Handle::current().id();
+    server.run_with(async |server, ()| {
+        let current = tokio::spawn(async { tokio::runtime::Handle::current().id() }).await?;
+        Ok(server.version((current == runtime).to_string()))
+    })
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn on_one_thread(server: Server) -> ExitCode {
+    server.run()
+}
+
+/// Show a header, or fail with it.
+#[tool]
+fn header(name: &str, fail: Option<bool>, ctx: &Context) -> Result<String> {
+    let value = ctx.header(name).unwrap_or("none");
+    if fail.is_some() { Err(value.into()) } else { Ok(value.into()) }
 }
 
 #[derive(clap::Args)]
@@ -169,7 +256,14 @@ fn main() -> ExitCode {
     let server = server![echo, work, delete, order, others, picture, bytes, lines, chat];
     let server = server.name("fixture").description("A server for tests.").page_size(3);
     match std::env::var("FIXTURE").as_deref() {
-        Ok("clashing") => server.run_with(|server, _: Clashing| Ok(server)),
+        Ok("clashing") => server.run_with(|server, Clashing { json, http, version }| {
+            Ok(server.version(format!("{json} {http:?} {version:?}")))
+        }),
+        Ok("commands") => with_own_commands(server),
+        Ok("nested") => nested(server),
+        Ok("async-main") => in_its_own_runtime(server),
+        Ok("one-thread") => on_one_thread(server),
+        Ok("header") => server![header].run(),
         Ok("required") => server.run_with(|it, own: Required| Ok(it.version(own.port.to_string()))),
         Ok("bytes") => server![upload].run(),
         Ok("misfit") => server![event].run(),

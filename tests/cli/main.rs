@@ -2,6 +2,7 @@
 
 mod bundle;
 mod commands;
+mod embedded;
 mod install;
 mod options;
 #[path = "../support/mod.rs"]
@@ -48,6 +49,10 @@ impl Sandbox {
 
     fn fixture(&self, args: &[&str]) -> Run {
         self.typing("", args)
+    }
+
+    fn variant(&self, variant: &str, args: &[&str]) -> Run {
+        run(self.command("cli-fixture", args).env("FIXTURE", variant), "")
     }
 
     fn typing(&self, input: &str, args: &[&str]) -> Run {

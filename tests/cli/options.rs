@@ -38,8 +38,27 @@ fn their_rules_hold_across_the_command() {
 }
 
 #[test]
-fn a_clash_with_a_standard_option_is_named() {
+fn an_authors_option_wins_over_a_standard_one() {
     let sandbox = Sandbox::new();
-    let clashing = run(sandbox.command("cli-fixture", &[]).env("FIXTURE", "clashing"), "");
-    clashing.fails(1, "own option `--json` is also one of the standard options");
+    let clashing = |args: &[&str]| sandbox.variant("clashing", args);
+    let listed = clashing(&["--http=a", "list", "--json", "--version", "b"]);
+    assert!(listed.out().starts_with("fixture true Some(\"a\") Some(\"b\")\n"), "{listed:?}");
+    assert!(clashing(&["list", "-h", "c"]).out().starts_with("fixture false Some(\"c\") None\n"));
+    assert!(clashing(&["list", "--mcp-json"]).json()["tools"].is_array());
+    clashing(&["--mcp-http=0", "list"]).fails(1, "runs the server in this process");
+    assert!(clashing(&["--help"]).out().contains("--mcp-http <ADDRESS>"));
+    assert!(clashing(&["call", "--help"]).out().contains("--mcp-json"));
+    assert_eq!(clashing(&["-V"]).out(), "fixture 0.1.0\n");
+}
+
+#[test]
+fn a_command_can_send_headers() {
+    let sandbox = Sandbox::new();
+    let call = |args: &[&str]| sandbox.variant("header", &[&["call", "header"], args].concat());
+    assert_eq!(call(&["name=x-a", "--header", "X-A: b: c", "--header=X-D:e"]).out(), "b: c\n");
+    assert_eq!(call(&["name=x-a"]).out(), "none\n");
+    call(&["name=x-a", "--header=X-A"]).fails(1, "`NAME: VALUE`");
+    call(&["name=x-a", "--header=X A: b"]).fails(1, "no spaces");
+    call(&["name=x-a", "--header=X-A: b\r\nc"]).fails(1, "control character");
+    call(&["name=x-token", "fail=true", "--header=X-Token: made-up-value"]).fails(1, "[redacted]");
 }

@@ -18,6 +18,8 @@ struct Options {
     #[arg(long)]
     fail_to_start: bool,
     #[arg(long)]
+    fail_to_stop: bool,
+    #[arg(long)]
     impatient: bool,
 }
 
@@ -145,14 +147,47 @@ fn die(abort: bool) {
     if abort { std::process::abort() } else { std::process::exit(3) }
 }
 
+/// A task that set-up spawns, as a pool does, which answers only while its runtime lives.
+struct Connection(tokio::sync::mpsc::Sender<tokio::sync::oneshot::Sender<()>>);
+
+impl Connection {
+    async fn open() -> Result<Self> {
+        let connection = tokio::sync::mpsc::channel(1);
+        let (connection, mut requests) = (Self(connection.0), connection.1);
+        tokio::spawn(async move {
+            while let Some(reply) = requests.recv().await {
+                let _ = reply.send(());
+            }
+        });
+        connection.ping().await.map(|()| connection)
+    }
+
+    async fn ping(&self) -> Result<()> {
+        let (reply, replied) = tokio::sync::oneshot::channel();
+        self.0.send(reply).await?;
+        Ok(replied.await?)
+    }
+}
+
 fn main() -> ExitCode {
-    server![stuck, die].run_with(|server, options: Options| {
+    server![stuck, die].run_with(async |server, options: Options| {
         if options.fail_to_start {
             let refusal = std::io::Error::other(format!("{} was refused", options.api_key));
             return Err(refusal).explain("Cannot sign in.");
         }
         let patience = Duration::from_secs(if options.impatient { 1 } else { 60 });
         let server = server.limits(|limits| limits.shutdown_time = patience);
+        let (folder, key) = (options.folder.clone(), options.api_key.clone());
+        let fails = options.fail_to_stop;
+        let server = server.state(Connection::open().await?);
+        let server = server.on_stop(async move |connection: &Connection| {
+            connection.ping().await?;
+            let (ledger, stopped) = (folder.join("ledger"), folder.join("stopped"));
+            // The ledger is empty until it is dropped.
+            let note = format!("with {} bytes saved\n", ledger.metadata()?.len());
+            File::options().append(true).create(true).open(stopped)?.write_all(note.as_bytes())?;
+            if fails { Err(format!("{key} cannot sign out").into()) } else { Ok(()) }
+        });
         let open = |name| Journal::open(options.folder.join(name));
         let (journal, audit, watcher) = (open("ledger")?, open("audit")?, open("watcher")?);
         let watch = |_| async move {

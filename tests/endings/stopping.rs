@@ -16,6 +16,7 @@ fn child_of(owner: &Owner) -> String {
 
 #[track_caller]
 fn assert_saved(owner: &Owner, ledger: &str) {
+    assert_eq!(owner.file("stopped"), "with 0 bytes saved\n");
     assert_eq!(owner.file("ledger"), format!("{ledger}closed\n"));
     assert!(owner.file("audit").ends_with("\nclosed\n"), "{:?}", owner.file("audit"));
     assert_eq!(owner.file("watcher"), "watching\nclosed\n");
@@ -85,6 +86,23 @@ fn state_that_owns_a_runtime_does_not_hide_a_failure_to_listen() {
     let address = taken.local_addr().unwrap().to_string();
     let mut owner = Owner::spawn(|command| _ = command.args(["--http", &address]));
     assert!(owner.log().starts_with("error: cannot listen"));
+    assert_eq!(owner.exit().code(), Some(1));
+    assert!(owner.file("stopped").starts_with("with"));
+}
+
+#[test]
+fn a_stop_hook_that_fails_is_a_failure_and_the_state_is_still_saved() {
+    let said = "error: the server's `on_stop` hook failed: [redacted] cannot sign out\n";
+    for way in WAYS {
+        let mut owner = Owner::start_with(way, |command| _ = command.arg("--fail-to-stop"));
+        owner.call("keep", json!({"line": "kept"}));
+        owner.stop();
+        assert!(owner.log().ends_with(said), "{way:?}");
+        assert_eq!(owner.exit().code(), Some(1));
+        assert_saved(&owner, "kept\n");
+    }
+    let mut owner = Owner::spawn(|command| _ = command.args(["list", "--fail-to-stop"]));
+    assert!(owner.log().ends_with(said));
     assert_eq!(owner.exit().code(), Some(1));
 }
 

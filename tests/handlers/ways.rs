@@ -1,13 +1,11 @@
 //! The four ways of serving, behind one client.
 
 use std::net::TcpListener;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
 use mcp_runtime::Caller;
 use mcp_runtime::auth::{Auth, Rejection};
-use mcp_runtime::testing::TestClient;
+use mcp_runtime::testing::{self, TestClient};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -33,7 +31,7 @@ pub struct Served {
 enum Client {
     Stdio(Wire),
     Http(Peer, #[expect(dead_code, reason = "it serves until it is dropped")] Serving),
-    Test(Option<TestClient>),
+    Test(TestClient),
 }
 
 struct Serving(Option<Runtime>);
@@ -48,7 +46,7 @@ impl Drop for Serving {
 pub enum Started {
     Stdio(Value),
     Http(#[expect(dead_code, reason = "dropping it cancels the call")] Connection),
-    Test,
+    Test(testing::Started),
 }
 
 async fn anybody(name: String) -> Result<Caller, Rejection> {
@@ -62,7 +60,7 @@ impl Served {
         let client = match way {
             Way::Stdio => Client::Stdio(Wire::serve(server)),
             Way::TestClient => {
-                Client::Test(Some(TestClient::new(server).caller(Caller::new("ada"))))
+                Client::Test(TestClient::new(server).caller(Caller::new("ada")).patience(PATIENCE))
             }
             Way::Http | Way::Mounted => {
                 let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -94,9 +92,8 @@ impl Served {
         let reply = match &mut self.client {
             Client::Stdio(wire) => wire.request("tools/call", params),
             Client::Http(peer, _) => signed(peer.request("tools/call", params)).send().reply(),
-            Client::Test(slot) => {
-                *slot = slot.take().map(|client| client.patience(PATIENCE));
-                let response = slot.as_mut().unwrap().call(tool, arguments);
+            Client::Test(client) => {
+                let response = client.call(tool, arguments);
                 return if response.is_error() { response.error() } else { response.text() };
             }
         };
@@ -111,14 +108,7 @@ impl Served {
             Client::Http(peer, _) => {
                 Started::Http(signed(peer.request("tools/call", params)).start())
             }
-            // The test client can only wait, so it is made to give up with the call still running.
-            Client::Test(slot) => {
-                let mut client = slot.take().unwrap().patience(Duration::from_millis(500));
-                catch_unwind(AssertUnwindSafe(|| client.request("tools/call", params)))
-                    .unwrap_err();
-                *slot = Some(client);
-                Started::Test
-            }
+            Client::Test(client) => Started::Test(client.start(tool, arguments)),
         }
     }
 
@@ -127,8 +117,7 @@ impl Served {
             (Client::Stdio(wire), Started::Stdio(id)) => {
                 wire.notify("notifications/cancelled", json!({"requestId": id}));
             }
-            // A new session cancels the calls of the old one.
-            (Client::Test(slot), _) => *slot = slot.take().map(|client| client.patience(PATIENCE)),
+            (Client::Test(client), Started::Test(call)) => client.cancel(call),
             (_, connection) => drop(connection),
         }
     }

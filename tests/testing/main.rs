@@ -1,5 +1,8 @@
 //! The test client, used as a server's author would use it.
 
+mod calls;
+mod life;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 

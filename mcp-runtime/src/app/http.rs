@@ -7,7 +7,6 @@ use super::signals;
 #[cfg(feature = "redis")]
 use crate::base::seal::KEYS_VARIABLE;
 use crate::base::stderr;
-use crate::base::sync::run_on_pool;
 #[cfg(feature = "redis")]
 use crate::replicas::{Membership, RedisStore, Replicas};
 use crate::transport::http::{Endpoint, listen};
@@ -53,16 +52,16 @@ impl Server {
         on: impl Into<Bind>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), SetupError> {
-        self.check()?;
-        let (listener, address) = match on.into().listen(&self.http).await {
+        let listening = match self.check() {
+            Ok(()) => on.into().listen(&self.http).await,
+            Err(error) => Err(error),
+        };
+        let (listener, address) = match listening {
             Ok(listening) => listening,
-            Err(error) => {
-                run_on_pool(|| drop(self)).await;
-                return Err(error);
-            }
+            Err(error) => return Err(self.abandon(error).await),
         };
         let (name, path) = (self.identity.name.clone(), self.http.path.clone());
-        let endpoint = self.start_endpoint(Some(address.ip()))?;
+        let endpoint = self.launch(|server| server.start_endpoint(Some(address.ip()))).await?;
 
         stderr::say(&format!("{name} MCP server running on http://{address}{path}"));
         listen(endpoint, listener, stop).await

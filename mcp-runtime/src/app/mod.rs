@@ -1,8 +1,9 @@
 //! What a program calls: the builder, `run`, the command line, the test client and the macros' support.
 
+mod async_streams;
 mod choice;
 #[cfg(feature = "cli")]
-mod cli;
+pub(crate) mod cli;
 mod debug;
 #[cfg(feature = "http")]
 mod http;
@@ -13,4 +14,5 @@ pub(crate) mod server;
 mod signals;
 mod state;
 mod stdio;
+mod stop;
 pub mod testing;

@@ -3,69 +3,77 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use tokio::runtime::{Handle, Runtime, RuntimeFlavor};
+
 use crate::transport::in_process::connection::{Connection, Profile};
 use crate::{Server, SetupError};
 
 impl Server {
     /// Serves until the client leaves: the whole of `main`.
     ///
-    /// It starts tokio, sends `tracing` to stderr (warnings, or what `RUST_LOG` asks for) unless
-    /// you have set that up, and reads the command line. With no arguments it serves stdio;
-    /// `--help` shows the commands that try, check and install the server.
+    /// It starts tokio unless `#[tokio::main]` has, sends `tracing` to stderr (warnings, or what
+    /// `RUST_LOG` asks for) unless you have set that up, and reads the command line. With no
+    /// arguments it serves stdio; `--help` shows the commands that try, check and install the server.
     #[must_use = "return it from `main`, so that a failure to start is a failing exit code"]
     pub fn run(self) -> ExitCode {
         #[cfg(feature = "cli")]
-        return crate::app::cli::run(self);
+        return self.run_with(|server, ()| Ok(server));
         #[cfg(not(feature = "cli"))]
         {
-            let Err(error) = self.block_on(Self::serve_stdio) else { return ExitCode::SUCCESS };
+            crate::base::stderr::guard();
+            start_logging(false);
+            let served = self.on_runtime(|it, runtime| runtime.block_on(it.serve_stdio()));
+            let Err(error) = served.and_then(|served| served) else { return ExitCode::SUCCESS };
             crate::base::stderr::say(&format!("error: {error}"));
             crate::base::stderr::flush();
             ExitCode::FAILURE
         }
     }
 
-    /// Does `work` on a runtime of its own, with logging set up.
-    pub(crate) fn block_on<T, F: Future<Output = Result<T, SetupError>>>(
+    /// Calls `work` where it may block, with the program's runtime or else a new one as the current.
+    pub(crate) fn on_runtime<T>(
         self,
-        work: impl FnOnce(Self) -> F,
+        work: impl FnOnce(Self, &Handle) -> T,
     ) -> Result<T, SetupError> {
-        self.check()?;
-        if tokio::runtime::Handle::try_current().is_ok() {
-            let remedy = "remove `#[tokio::main]`, or call `serve_stdio().await` instead";
-            return Err(SetupError(format!(
-                "`run` starts its own tokio runtime, and one is running; {remedy}"
-            )));
-        }
-        crate::base::stderr::guard();
-        start_logging(false);
-        let runtime = self.runtime()?;
-        let outcome = runtime.block_on(work(self));
-        // A handler that is still blocked must not keep the process alive.
-        runtime.shutdown_timeout(Duration::from_millis(200));
+        let outcome = match Handle::try_current() {
+            Ok(runtime) if runtime.runtime_flavor() == RuntimeFlavor::CurrentThread => {
+                return Err(SetupError(
+                    "`run` would block this tokio runtime's only thread; use plain \
+                     `#[tokio::main]` or none, or await `Cli::run` or `serve_stdio`"
+                        .into(),
+                ));
+            }
+            Ok(runtime) => tokio::task::block_in_place(|| work(self, &runtime)),
+            Err(_) => {
+                let runtime = new_runtime(&self.limits)?;
+                let inside = runtime.enter();
+                let outcome = work(self, runtime.handle());
+                drop(inside);
+                // A handler that is still blocked must not keep the process alive.
+                runtime.shutdown_timeout(Duration::from_millis(200));
+                outcome
+            }
+        };
         crate::base::stderr::flush();
-        outcome
+        Ok(outcome)
     }
 
-    /// Starts the server on a runtime of its own, for a client in this process.
-    pub(crate) fn connect(self, profile: Profile) -> Result<Connection, SetupError> {
-        self.check()?;
-        let runtime = self.runtime()?;
-        let inside = runtime.enter();
-        let serving = self.start()?;
-        drop(inside);
-        Ok(Connection::open(runtime, serving, profile))
+    /// Starts the server on the current runtime, for a client in this process.
+    pub(crate) async fn connect(self, profile: Profile) -> Result<Connection, SetupError> {
+        #[cfg(feature = "auth")]
+        let profile = Profile { auth: self.http.auth.clone(), ..profile };
+        Ok(Connection::open(self.launch(Self::start).await?, profile))
     }
+}
 
-    fn runtime(&self) -> Result<tokio::runtime::Runtime, SetupError> {
-        tokio::runtime::Builder::new_multi_thread()
-            .enable_all()
-            // A thread for every handler that may block, and tokio's usual number for other work.
-            .max_blocking_threads(self.limits.requests_in_flight + 512)
-            .thread_stack_size(crate::base::sync::STACK_SIZE)
-            .build()
-            .map_err(|error| SetupError(format!("cannot start the async runtime: {error}")))
-    }
+pub(crate) fn new_runtime(limits: &crate::Limits) -> Result<Runtime, SetupError> {
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        // A thread for every handler that may block, and tokio's usual number for other work.
+        .max_blocking_threads(limits.requests_in_flight.min(1 << 24) + 512)
+        .thread_stack_size(crate::base::sync::STACK_SIZE)
+        .build()
+        .map_err(|error| SetupError(format!("cannot start the async runtime: {error}")))
 }
 
 #[cfg(not(feature = "log"))]

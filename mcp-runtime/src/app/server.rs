@@ -14,8 +14,11 @@ use crate::model::item::About;
 use crate::model::middleware::{Layer, Middleware};
 use crate::model::slots::Slots;
 use crate::schema::arguments::UnknownKeys;
+use crate::transport::stop_hooks::StopHooks;
 use crate::transport::wind_down::Serving;
 use crate::{Cache, Group, Handle, Handlers, Icon, Limits, SetupError};
+
+type StateCheck = fn(&Handle) -> Result<(), SetupError>;
 
 /// An MCP server. [`server!`](crate::server!) makes one from marked functions.
 ///
@@ -52,6 +55,9 @@ pub struct Server {
     pub(crate) handle: Handle,
     has_lent_handle: bool,
     background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
+    pub(super) stop_hooks: StopHooks,
+    /// For each stop hook, whether the state that it takes is there.
+    pub(super) stop_checks: Vec<StateCheck>,
     /// What was given to `with`, from the first group that takes state which has yet to be given.
     pub(super) waiting: Vec<Group>,
     pub(super) choice: Choice,
@@ -84,6 +90,8 @@ impl Server {
             handle: Handle::new(),
             has_lent_handle: false,
             background: Vec::new(),
+            stop_hooks: StopHooks::default(),
+            stop_checks: Vec::new(),
             waiting: Vec::new(),
             choice: Choice::default(),
             mistakes: Vec::new(),
@@ -235,6 +243,8 @@ impl Server {
             mistakes.extend(self.choice.mistakes(&catalog.choosable()));
         }
         mistakes.extend(self.limits.mistakes());
+        let unmet = self.stop_checks.iter().filter_map(|check| check(&self.handle).err());
+        mistakes.extend(unmet.map(|cause| format!("`on_stop`: {cause}")));
         #[cfg(feature = "http")]
         mistakes.extend(self.http.mistakes());
         mistakes.extend(
@@ -276,8 +286,8 @@ impl Server {
             watchdog: Watchdog::default(),
             runtime: tokio::runtime::Handle::current(),
         };
-        let serving =
-            Serving::new(core, self.middleware.into_iter().map(|it| it as Owner).collect());
+        let middleware = self.middleware.into_iter().map(|it| it as Owner).collect();
+        let serving = Serving::new(core, middleware, self.stop_hooks);
         for task in self.background {
             serving.spawn(task(serving.core.handle.clone()));
         }

@@ -34,6 +34,19 @@ pub(crate) fn thread_waker() -> Waker {
     Arc::new(Unpark(thread::current())).into()
 }
 
+/// Waits for a future on this thread. Unlike tokio's `block_on`, it may be called inside a runtime.
+pub(crate) fn wait<T>(runtime: &tokio::runtime::Handle, future: impl Future<Output = T>) -> T {
+    // The surrounding task may have spent its budget, and cannot yield to get more.
+    let (mut future, waker) = (pin!(tokio::task::unconstrained(future)), thread_waker());
+    let _inside = runtime.enter();
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
 /// Polls once with no waker. A future that is pending must be polled again with a real one.
 pub(crate) fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
     Pin::new(future).poll(&mut Context::from_waker(Waker::noop()))

@@ -173,6 +173,10 @@ impl Session {
         receiver
     }
 
+    pub(crate) fn expects_response(&self, id: &str) -> bool {
+        lock(&self.state).questions.contains_key(id)
+    }
+
     /// Stops expecting a response, and gives the way to deliver it if it was still expected.
     pub(crate) fn take_question(&self, id: &str) -> Option<oneshot::Sender<ClientAnswer>> {
         lock(&self.state).questions.remove(id)

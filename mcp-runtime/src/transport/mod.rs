@@ -8,4 +8,5 @@ pub(crate) mod http;
 pub(crate) mod in_place;
 pub(crate) mod in_process;
 pub(crate) mod stdio;
+pub(crate) mod stop_hooks;
 pub(crate) mod wind_down;

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::stop_hooks::StopHooks;
 use crate::SetupError;
 use crate::base::sync::{BoxFuture, Owner, drop_soon, lock, race, run_on_pool};
 use crate::model::core::Core;
@@ -39,17 +40,19 @@ pub(crate) struct Serving {
     middleware: Mutex<Vec<Owner>>,
     /// Each gives back its future if it is stopped before it finishes.
     background: Mutex<JoinSet<Option<BoxFuture<()>>>>,
+    pub(crate) stop_hooks: StopHooks,
     is_stopped: watch::Sender<bool>,
     /// Held for the whole wind-down, so that whoever starts a second waits for the first.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Serving {
-    pub(crate) fn new(core: Core, middleware: Vec<Owner>) -> Self {
+    pub(crate) fn new(core: Core, middleware: Vec<Owner>, stop_hooks: StopHooks) -> Self {
         Self {
             core: Arc::new(core),
             middleware: Mutex::new(middleware),
             background: Mutex::default(),
+            stop_hooks,
             is_stopped: watch::Sender::default(),
             turn: tokio::sync::Mutex::default(),
         }
@@ -68,7 +71,7 @@ impl Serving {
         });
     }
 
-    /// Stops reading, ends the handlers, drops the state and flushes.
+    /// Stops reading, ends the handlers, runs the stop hooks, drops the state and flushes.
     ///
     /// Requests in flight have `patience` to finish, or until `hurry` is ready. A plain `fn` cannot
     /// be cancelled, so it keeps the whole of `patience`, and its own state is dropped after it.
@@ -101,15 +104,28 @@ impl Serving {
             let _ = timeout(LAST_WORDS, replicas.flush()).await;
         }
         let patience_left = || patience.saturating_sub(began.elapsed());
-        let dropped = self.drop_state(patience_left().max(MOMENT), patience.is_zero()).await;
+        let mut owners = self.stop_background().await;
+        let mut hooked = Ok(());
+        if self.stop_hooks.count() > 0 {
+            // A hook that closes a pool would wait for a connection that one of these still held.
+            let dropped = self.drop_state(std::mem::take(&mut owners), MOMENT, false).await;
+            // A host kills soon after it signals, so a stuck handler must not keep the hooks waiting.
+            let allowance = if is_hurried { LAST_WORDS } else { patience_left().max(LAST_WORDS) };
+            let _ = timeout(allowance, core.handlers_finished()).await;
+            hooked =
+                self.stop_hooks.run(&core.handle, core.limits.shutdown_time).await.and(dropped);
+        }
+        owners.extend(self.take_owners());
+        let dropped =
+            self.drop_state(owners, patience_left().max(MOMENT), patience.is_zero()).await;
         // The handler of an item that has been removed may still be at work.
         let _ = timeout(patience_left(), core.handlers_finished()).await;
         let allowance = if is_hurried { LAST_WORDS } else { patience.max(LAST_WORDS) };
-        dropped.and(transport.flush(allowance).await)
+        hooked.and(dropped).and(transport.flush(allowance).await)
     }
 
-    /// To leave a handler behind is a failure, unless the server `may_abandon` it.
-    async fn drop_state(&self, patience: Duration, may_abandon: bool) -> Result<(), SetupError> {
+    /// Gives back the background tasks that had not finished, to be dropped.
+    async fn stop_background(&self) -> Vec<Owner> {
         self.is_stopped.send_replace(true);
         let mut background = std::mem::take(&mut *lock(&self.background));
         let mut owners = Vec::<Owner>::new();
@@ -119,7 +135,16 @@ impl Serving {
             }
         };
         let _ = timeout(LAST_WORDS, stopping).await;
-        owners.extend(self.take_owners());
+        owners
+    }
+
+    /// To leave a handler behind is a failure, unless the server `may_abandon` it.
+    async fn drop_state(
+        &self,
+        owners: Vec<Owner>,
+        patience: Duration,
+        may_abandon: bool,
+    ) -> Result<(), SetupError> {
         let limit = self.core.limits.shutdown_time.max(LAST_WORDS);
         let dropping = run_on_pool(move || drop_when_unused(owners, patience));
         match timeout(patience.saturating_add(limit), dropping).await {
@@ -150,7 +175,19 @@ impl Drop for Serving {
     fn drop(&mut self) {
         #[cfg(feature = "tasks")]
         self.core.tasks.stop();
-        drop_soon(self.take_owners());
+        if self.stop_hooks.count() == 0 {
+            return drop_soon(self.take_owners());
+        }
+        let (core, hooks) = (self.core.clone(), self.stop_hooks.clone());
+        let middleware = std::mem::take(&mut *lock(&self.middleware));
+        self.core.runtime.spawn(async move {
+            let limit = core.limits.shutdown_time;
+            let _ = timeout(limit, core.handlers_finished()).await;
+            if let Err(error) = hooks.run(&core.handle, limit).await {
+                tracing::error!("{error}");
+            }
+            drop_soon((core.handle.take_items(), middleware));
+        });
     }
 }
 

@@ -193,7 +193,8 @@ fn arguments(
             settings.insert(key, setting);
         }
     }
-    words(uses.iter()).into_iter().map(unicode).collect()
+    let lead = given.lead.portable()?.iter().cloned().map(Ok);
+    lead.chain(words(uses.iter()).into_iter().map(unicode)).collect()
 }
 
 fn environment(matches: &ArgMatches, settings: &mut IndexMap<String, Value>) -> Outcome<Value> {

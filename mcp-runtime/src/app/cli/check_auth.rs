@@ -7,18 +7,18 @@ use clap::Command;
 
 use super::Outcome;
 use super::terminal::{Terminal, count, wrap};
-use crate::Server;
 use crate::transport::auth::diagnosis::{Diagnosis, Level, MOST_TOKEN_BYTES, Report};
+use crate::transport::in_process::connection::Connection;
 
 pub(super) fn command() -> Command {
     Command::new("check-auth").about("Check the OAuth set-up, and explain a token piped to stdin")
 }
 
-pub(super) fn run(server: Server, terminal: &mut Terminal) -> Outcome {
-    let auth = server.http.auth.clone();
+pub(super) fn run(connection: &Connection, terminal: &mut Terminal) -> Outcome {
+    let auth = connection.profile.auth.clone();
     let auth = auth.ok_or("this server has no authentication to check; see `Server::auth`")?;
-    let checking = async |_| Ok(check(&Diagnosis::new(auth)?, terminal).await);
-    server.block_on(checking).map_err(|error| error.0)?
+    let diagnosis = Diagnosis::new(auth).map_err(|error| error.0)?;
+    connection.core.runtime.block_on(check(&diagnosis, terminal))
 }
 
 async fn check(diagnosis: &Diagnosis, terminal: &mut Terminal) -> Outcome {

@@ -2,12 +2,15 @@
 
 use clap::{Arg, ArgAction, ArgMatches};
 
+use super::Outcome;
+use crate::transport::in_process::connection::Profile;
 use crate::{Server, SetupError};
 
 // The ids differ from the names, so that they cannot clash with a field of the author's options.
 const ADDRESS: &str = "--http";
 const HOSTS: &str = "--allow-host";
 const ORIGINS: &str = "--allow-origin";
+const HEADER: &str = "--header";
 const UNAUTHENTICATED: &str = "--allow-unauthenticated";
 
 pub(super) fn arguments() -> [Arg; 4] {
@@ -31,11 +34,15 @@ pub(super) fn arguments() -> [Arg; 4] {
 }
 
 pub(super) fn address(matches: &ArgMatches) -> Option<&str> {
-    matches.get_one::<String>(ADDRESS).map(String::as_str)
+    matches.try_get_one::<String>(ADDRESS).ok().flatten().map(String::as_str)
 }
 
 #[cfg(feature = "http")]
-pub(super) fn serve(server: Server, address: &str, matches: &ArgMatches) -> Result<(), SetupError> {
+pub(super) async fn serve(
+    server: Server,
+    address: &str,
+    matches: &ArgMatches,
+) -> Result<(), SetupError> {
     use crate::Http;
 
     let values = |id| matches.get_many::<String>(id).into_iter().flatten().map(|it| it.trim());
@@ -44,11 +51,45 @@ pub(super) fn serve(server: Server, address: &str, matches: &ArgMatches) -> Resu
     if matches.get_flag(UNAUTHENTICATED) {
         options = options.allow_unauthenticated();
     }
-    server.http(options).block_on(|server| server.serve_http(address))
+    server.http(options).serve_http(address).await
 }
 
 #[cfg(not(feature = "http"))]
-pub(super) fn serve(_: Server, _: &str, _: &ArgMatches) -> Result<(), SetupError> {
+pub(super) async fn serve(server: Server, _: &str, _: &ArgMatches) -> Result<(), SetupError> {
+    Err(server.abandon(SetupError(missing())).await)
+}
+
+#[cfg(not(feature = "http"))]
+fn missing() -> String {
     let remedy = "turn on the `http` feature (`cargo add mcp-runtime --features http`) and rebuild";
-    Err(SetupError(format!("this server was built without HTTP; {remedy}")))
+    format!("this server was built without HTTP; {remedy}")
+}
+
+/// `--header`, for the commands that make requests.
+pub(super) fn header() -> Arg {
+    super::option(
+        HEADER,
+        "NAME: VALUE",
+        "Give handlers this HTTP header, as a request over HTTP would",
+    )
+    .action(ArgAction::Append)
+    .hide(cfg!(not(feature = "http")))
+}
+
+/// Has the client send the headers that a command was given.
+pub(super) fn add_headers(profile: &mut Profile, matches: &ArgMatches) -> Outcome<()> {
+    let mut headers = matches.try_get_many::<String>(HEADER).into_iter().flatten().flatten();
+    #[cfg(feature = "http")]
+    return headers.try_for_each(|header| {
+        let (name, value) = header.split_once(':').ok_or("a header is written `NAME: VALUE`")?;
+        // The last word is a credential without its scheme, which is how a handler would quote it.
+        let credential = value.split_whitespace().last().unwrap_or_default();
+        crate::base::secrets::remember_setting(name, credential);
+        profile.set_header(name, value.trim())
+    });
+    #[cfg(not(feature = "http"))]
+    {
+        let _ = profile;
+        headers.next().map_or(Ok(()), |_| Err(missing()))
+    }
 }

@@ -30,6 +30,7 @@ pub(super) fn commands() -> [Command; 3] {
             flag(BINARY, "Write only the images, audio and other bytes, as they are")
                 .conflicts_with(JSON),
             revision(),
+            super::http::header(),
         ])
     };
     let arguments = || {

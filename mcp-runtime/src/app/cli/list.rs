@@ -22,6 +22,7 @@ pub(super) fn command() -> Command {
     Command::new("list")
         .about("Show the tools, resources and prompts")
         .args([flag(JSON, "Print the listings as hosts get them"), revision()])
+        .arg(super::http::header())
 }
 
 /// The four listings, as the text of one object. A `Value` would lose the order of arguments.

@@ -1,45 +1,74 @@
 //! The command line that every server has.
+//!
+//! `standard_options` and `commands` declare it, and `job` carries it out.
 
 #[cfg(feature = "bundle")]
 mod bundle;
 mod check;
 #[cfg(feature = "auth")]
 mod check_auth;
+mod clashes;
+pub(crate) mod embedded;
 mod http;
 mod install;
 mod invoke;
+mod job;
+mod lead;
 mod list;
 mod options;
 mod questions;
 mod secrets;
 mod terminal;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 
+use self::job::{Begun, Job, report};
 use self::options::Options;
-use self::terminal::{Terminal, say};
-use crate::app::run::start_logging;
 use crate::model::core::Identity;
-use crate::transport::in_process::connection::Profile;
 use crate::{Result, Revision, Server};
 
 /// A failure is a sentence for the user, which gives the cause and the remedy.
 type Outcome<T = ExitCode> = Result<T, String>;
 
-/// Finishes a server, given its own options.
-type Configure<'a> = Box<dyn FnOnce(Server, &ArgMatches) -> Result<Server> + 'a>;
-
 const ENV: &str = "--env";
 const JSON: &str = "--json";
 const REVISION: &str = "--mcp-revision";
 
+/// What set-up returns: the finished server, or a future of it. `Kind` only tells the two apart.
+#[diagnostic::on_unimplemented(
+    message = "set-up must give the finished server, and this gives `{Self}`",
+    note = "end it with `Ok(server)`; its result is the prelude's `Result<Server>`, whether it is async or not"
+)]
+pub trait SetUp<Kind> {
+    type Future: Future<Output = Result<Server>>;
+
+    fn finish(self) -> Self::Future;
+}
+
+impl SetUp<Server> for Result<Server> {
+    type Future = std::future::Ready<Self>;
+
+    fn finish(self) -> Self::Future {
+        std::future::ready(self)
+    }
+}
+
+impl<F: Future<Output = Result<Server>>> SetUp<()> for F {
+    type Future = Self;
+
+    fn finish(self) -> Self {
+        self
+    }
+}
+
 impl Server {
-    /// Like [`run`](Self::run), for a server with command-line options of its own. `configure`
-    /// gets them and finishes the server. They appear in `--help` beside the standard ones, may
-    /// come before or after a command, and are written into a host's settings by `install`.
+    /// Like [`run`](Self::run), for a server with options of its own or with things to open.
+    ///
+    /// `set_up` gets the options, or `()`, and finishes the server. It may be async, and runs on the
+    /// runtime that serves. The options appear in `--help` beside the standard ones, may come before
+    /// or after a command, and are written into a host's settings by `install`.
     ///
     /// ```no_run
     /// use mcp_runtime::prelude::*;
@@ -66,113 +95,75 @@ impl Server {
     /// }
     /// ```
     #[must_use = "return it from `main`, so that a failure to start is a failing exit code"]
-    pub fn run_with<O: Args>(self, configure: impl FnOnce(Self, O) -> Result<Self>) -> ExitCode {
-        let configure = |server, own: &ArgMatches| configure(server, O::from_arg_matches(own)?);
-        start(self, O::augment_args, Box::new(configure))
-    }
-}
-
-pub(crate) fn run(server: Server) -> ExitCode {
-    start(server, |command| command, Box::new(|server, _| Ok(server)))
-}
-
-fn start(server: Server, declare: fn(Command) -> Command, configure: Configure<'_>) -> ExitCode {
-    let options = Options::new(&server.identity.name, declare);
-    act(server, &options, configure).unwrap_or_else(|cause| {
-        let error = format!("error: {}", crate::base::secrets::scrub(&cause));
-        say(&if std::io::stderr().is_terminal() { terminal::wrap(&error, 0) } else { error });
-        crate::base::stderr::flush();
-        ExitCode::FAILURE
-    })
-}
-
-fn act(server: Server, options: &Options, configure: Configure<'_>) -> Outcome {
-    // A host starts most servers with no arguments, and should not wait for the commands' set-up.
-    let is_bare = std::env::args_os().len() <= 1 && options.declared().next().is_none();
-    let matches =
-        if is_bare { ArgMatches::default() } else { command(&server, options)?.get_matches() };
-    let configure = |server, own: &ArgMatches| {
-        crate::base::stderr::guard();
-        start_logging(matches.subcommand().is_some());
-        options.remember_secrets(own);
-        configure(server, own).map_err(|error| format!("{error:#}"))
-    };
-    if !is_bare && let Some(address) = http::address(&matches) {
-        if let Some(name) = matches.subcommand_name() {
-            let cause = match name {
-                "install" | "uninstall" | "bundle" => "is for a server that a host starts on stdio",
-                _ => "runs the server in this process",
+    pub fn run_with<O: Args, S: SetUp<Kind>, Kind>(
+        self,
+        set_up: impl FnOnce(Self, O) -> S,
+    ) -> ExitCode {
+        report(read(&self.identity, O::augment_args).and_then(|(options, matches)| {
+            let job = match Job::begin(&self.identity, options, matches)? {
+                Begun::Done(code) => return Ok(code),
+                Begun::Waiting(job) => job,
             };
-            return Err(format!("`{name}` {cause}; leave out `--http`"));
-        }
-        http::serve(configure(server, &matches)?, address, &matches).map_err(|error| error.0)?;
-        return Ok(ExitCode::SUCCESS);
+            let own = job.own_options()?;
+            let outcome = self.on_runtime(|server, runtime| {
+                // Called outside async code, so that set-up that is not async may block.
+                let setting_up = set_up(server, own).finish();
+                runtime.block_on(async { job.finish(setting_up.await).await })
+            });
+            outcome.map_err(|error| error.0)?
+        }))
     }
-    // Taken before any of the author's code runs, so that its `print!` goes to stderr.
-    let streams = crate::transport::stdio::claim().map_err(|error| error.0)?;
-    let Some((name, arguments)) = matches.subcommand() else {
-        let server = configure(server, &matches)?;
-        let hint = streams.0.is_terminal().then_some(
-            "It is waiting for a host to send JSON-RPC on stdin; Ctrl-C stops it.\n\
-             To try it by hand or add it to a host, see --help.",
-        );
-        server.block_on(|server| server.serve_claimed(streams, hint)).map_err(|error| error.0)?;
-        return Ok(ExitCode::SUCCESS);
-    };
-    let terminal = &mut Terminal::new(streams);
-    let given = options.given(&matches);
-    match name {
-        "install" => return install::install(&server.identity, &given, arguments, terminal),
-        "uninstall" => return install::uninstall(&server.identity, arguments, terminal),
-        _ => {}
-    }
-    let server = configure(server, &given.parse())?;
-    #[cfg(feature = "auth")]
-    if name == "check-auth" {
-        return check_auth::run(server, terminal);
-    }
-    let mut profile = Profile::default();
-    if let Ok(Some(revision)) = arguments.try_get_one::<String>(REVISION) {
-        profile.revision = Revision::try_from(revision.clone())?;
-    }
-    let connection = &mut server.connect(profile).map_err(|error| error.0)?;
-    connection.obey(super::signals::catch().map_err(|error| error.0)?);
-    let outcome = match name {
-        "list" => list::run(connection, arguments, terminal),
-        "check" => check::run(connection, arguments, terminal),
-        "call" | "read" | "prompt" => invoke::run(name, connection, arguments, terminal),
-        #[cfg(feature = "bundle")]
-        "bundle" => bundle::run(connection, &given, arguments, terminal),
-        _ => Err("this server was built without `bundle`; run \
-                  `cargo add mcp-runtime --features bundle` and rebuild"
-            .into()),
-    };
-    let closed = connection.close().map_err(|error| error.0);
-    crate::base::stderr::flush();
-    outcome.and_then(|code| closed.map(|()| code))
 }
 
-fn command(server: &Server, options: &Options) -> Outcome<Command> {
-    let Identity { version, description, .. } = &server.identity;
-    #[cfg(feature = "bundle")]
-    let bundle = bundle::command();
-    #[cfg(not(feature = "bundle"))]
-    let bundle = Command::new("bundle")
-        .hide(true)
-        .arg(Arg::new("<ANYTHING>").num_args(0..).allow_hyphen_values(true));
-    let commands = [list::command()].into_iter().chain(invoke::commands());
-    let commands = commands.chain([check::command()]);
-    #[cfg(feature = "auth")]
-    let commands = commands.chain([check_auth::command()]);
-    let commands = commands.chain(install::commands()).chain([bundle]);
-    let about = description.as_deref().unwrap_or("An MCP server.");
+/// Reads the arguments of a program that is only a server.
+fn read(server: &Identity, declare: fn(Command) -> Command) -> Outcome<(Options, ArgMatches)> {
+    let own = declare(Command::new(server.name.clone()));
+    if let Some(command) = own.get_subcommands().next() {
+        return Err(format!(
+            "the server's options have the command `{}`, which `run_with` cannot run; parse them \
+             yourself, with a flattened `mcp_runtime::Cli` among them",
+            command.get_name()
+        ));
+    }
+    // A host starts most servers with no arguments, and should not wait for the commands' set-up.
+    if std::env::args_os().len() <= 1 && own.get_arguments().next().is_none() {
+        return Ok((Options::new(own, declare), ArgMatches::default()));
+    }
+    let about = server.description.as_deref().unwrap_or("An MCP server.");
     // Set after the options are declared, since deriving `Args` copies their doc comment over it.
     let about = format!("{about}\n\nWith no command, it serves MCP on stdin and stdout.");
-    let command = options.join(http::arguments().into(), commands.collect())?;
-    Ok(command.version(version.clone()).about(terminal::wrap(&about, 0)).long_about(None))
+    let own = own.version(server.version.clone()).about(terminal::wrap(&about, 0)).long_about(None);
+    let mut command = options::join(own, declare);
+    let matches = command.get_matches_mut();
+    Ok((Options::new(command, declare), matches))
 }
 
-/// An option of ours. Its id has the dashes, so that it cannot be a field of the author's options.
+/// The options that come before any command. One that is `global` may also follow a command, and
+/// `install` and `bundle` write it into their entry.
+fn standard_options() -> Vec<Arg> {
+    http::arguments().into()
+}
+
+fn commands() -> Vec<Command> {
+    let mut commands = vec![list::command()];
+    commands.extend(invoke::commands());
+    commands.push(check::command());
+    #[cfg(feature = "auth")]
+    commands.push(check_auth::command());
+    commands.extend(install::commands());
+    #[cfg(feature = "bundle")]
+    commands.push(bundle::command());
+    #[cfg(not(feature = "bundle"))]
+    commands.push(
+        Command::new("bundle")
+            .hide(true)
+            .arg(Arg::new("<ANYTHING>").num_args(0..).allow_hyphen_values(true)),
+    );
+    commands
+}
+
+/// An option of ours. Its id has the dashes, so that it cannot be a field of the author's options,
+/// and so that `clashes` knows it for ours.
 #[inline(never)]
 fn option(id: &'static str, value: &'static str, help: &'static str) -> Arg {
     Arg::new(id).long(id.trim_start_matches('-')).value_name(value).help(help)

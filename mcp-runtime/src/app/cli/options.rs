@@ -7,19 +7,24 @@ use std::path::Path;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
+use super::clashes::{self, is_standard};
+use super::lead::Lead;
 use super::secrets::is_secret;
-use super::{Outcome, terminal};
+use super::{Outcome, commands, standard_options, terminal};
 
-/// A command with the author's options and nothing else.
+/// The options that decide how the server starts.
 pub(super) struct Options {
-    /// Makes another like it, which takes far less code than a clone.
-    declare: fn(Command) -> Command,
+    /// The whole command line, with any options of a larger program's that reach it.
     command: Command,
+    /// Adds the options that set-up takes to a command.
+    declare: fn(Command) -> Command,
+    is_embedded: bool,
 }
 
 /// The options as they were given.
 pub(super) struct Given<'a> {
     options: &'a Options,
+    pub(super) lead: Lead,
     pub(super) uses: Vec<Use<'a>>,
 }
 
@@ -32,17 +37,52 @@ pub(super) struct Use<'a> {
     pub(super) is_default: bool,
 }
 
+/// Adds our options and commands to a `command` that has the options which `declare` adds.
+pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command {
+    let declared = declare(Command::new(""));
+    let own = || declared.get_arguments();
+    let copies = || own().filter(|own| !own.is_positional()).map(copy);
+    let commands =
+        commands().into_iter().map(|it| clashes::mark(it).args(copies()).mut_args(narrow));
+    let is_greedy = |own: &Arg| {
+        own.get_num_args().is_some_and(|count| count.max_values() > count.min_values())
+            || own.is_positional() && matches!(own.get_action(), ArgAction::Append)
+    };
+    let has_greedy = command.get_arguments().any(is_greedy);
+    let command = command
+        .mut_args(|it| if own().any(|own| *own == it) { narrow(it.global(false)) } else { it })
+        .args(standard_options().into_iter().map(narrow))
+        .subcommands(commands)
+        .subcommand_negates_reqs(true);
+    clashes::settle(if has_greedy { command.subcommand_precedence_over_arg(true) } else { command })
+}
+
 impl Options {
-    pub(super) fn new(name: &str, declare: fn(Command) -> Command) -> Self {
-        Self { declare, command: declare(Command::new(name.to_owned())) }
+    pub(super) fn new(command: Command, declare: fn(Command) -> Command) -> Self {
+        Self { command, declare, is_embedded: false }
     }
 
-    fn fresh_command(&self) -> Command {
-        Self::new(self.command.get_name(), self.declare).command
+    /// Says that the command is a part of a larger program's.
+    pub(super) fn embedded(self) -> Self {
+        Self { is_embedded: true, ..self }
     }
 
-    pub(super) fn declared(&self) -> impl Iterator<Item = &Arg> {
-        self.command.get_arguments()
+    /// The author's options, and those of ours that apply to every command.
+    fn declared(&self) -> impl Iterator<Item = &Arg> {
+        use ArgAction::{Help, HelpLong, HelpShort, Version};
+        let options = self.command.get_arguments();
+        let options =
+            options.filter(|it| !matches!(it.get_action(), Help | HelpLong | HelpShort | Version));
+        options.filter(|it| !is_standard(it) || it.is_global_set())
+    }
+
+    /// The command of ours that was given, by its usual name, and its arguments.
+    pub(super) fn command_in<'a>(
+        &'a self,
+        matches: &'a ArgMatches,
+    ) -> Option<(&'a str, &'a ArgMatches)> {
+        let (name, arguments) = matches.subcommand()?;
+        Some((clashes::standard_name(self.command.find_subcommand(name)?)?, arguments))
     }
 
     /// Keeps secret options out of errors and the log, whether typed, defaulted or from a variable.
@@ -57,36 +97,13 @@ impl Options {
         }
     }
 
-    /// The whole command line: the author's options, our `options`, and our `commands`.
-    pub(super) fn join(&self, options: Vec<Arg>, commands: Vec<Command>) -> Outcome<Command> {
-        if let Some(own) = self.command.get_subcommands().next() {
-            return Err(format!(
-                "the server's options have the command `{}`, and `run_with` has commands of its \
-                 own; parse the arguments yourself and call `serve_stdio`",
-                own.get_name()
-            ));
+    /// All that an entry in a host's settings needs, to start the server as it was started here.
+    pub(super) fn for_entry(&self, matches: &ArgMatches) -> Outcome<Given<'_>> {
+        if !self.is_embedded {
+            return Ok(self.given(matches));
         }
-        let ours = options.iter().chain(commands.iter().flat_map(Command::get_arguments));
-        let mut taken: Vec<_> = ours.flat_map(spellings).collect();
-        taken.extend(["--help", "-h", "--version", "-V"].map(String::from));
-        if let Some(clash) = self.declared().flat_map(spellings).find(|own| taken.contains(own)) {
-            return Err(format!(
-                "the server's own option `{clash}` is also one of the standard options; give it \
-                 another name with `#[arg(long = \"..\")]` or `#[arg(short = '..')]`"
-            ));
-        }
-        let copies = || self.declared().filter(|own| !own.is_positional()).map(copy);
-        let commands = commands.into_iter().map(|command| command.args(copies()).mut_args(narrow));
-        let is_greedy = |own: &Arg| {
-            own.get_num_args().is_some_and(|count| count.max_values() > count.min_values())
-                || own.is_positional() && matches!(own.get_action(), ArgAction::Append)
-        };
-        let command = self.fresh_command().mut_args(|own| own.global(false)).args(options);
-        Ok(command
-            .mut_args(narrow)
-            .subcommands(commands)
-            .subcommand_negates_reqs(true)
-            .subcommand_precedence_over_arg(self.declared().any(is_greedy)))
+        let (lead, matches) = Lead::find(&self.command, matches)?;
+        Ok(Given { lead, ..self.given(&matches) })
     }
 
     /// Gathers the options from both sides of the command.
@@ -95,7 +112,10 @@ impl Options {
         for option in self.declared() {
             let id = option.get_id().as_str();
             let after = before.subcommand().map(|(_, after)| after);
-            let sides = [Some(before), after.filter(|_| !option.is_positional())];
+            // clap has already brought a global option's values to both sides.
+            let is_copied =
+                |it: &&ArgMatches| !option.is_global_set() && it.try_contains_id(id).is_ok();
+            let sides = [Some(before), after.filter(is_copied)];
             let typed =
                 |side: &&ArgMatches| side.value_source(id) == Some(ValueSource::CommandLine);
             let mut sides: Vec<_> = sides.into_iter().flatten().filter(typed).collect();
@@ -114,7 +134,7 @@ impl Options {
                 }
             }
         }
-        Given { options: self, uses }
+        Given { options: self, lead: Lead::default(), uses }
     }
 }
 
@@ -141,13 +161,17 @@ impl<'a> Given<'a> {
         paths.filter(is_unset).map(|option| Use { option, values: Vec::new(), is_default: true })
     }
 
-    /// Parses the options as one command line. A mistake ends the process, as clap's always do.
+    /// Parses set-up's options as one command line. A mistake ends the process, as clap's always do.
     pub(super) fn parse(&self) -> ArgMatches {
-        let words = words(self.uses.iter().filter(|used| !used.is_default));
-        self.options.fresh_command().no_binary_name(true).get_matches_from(words)
+        let Options { command, declare, .. } = self.options;
+        let name = command.get_bin_name().unwrap_or(command.get_name());
+        let own = clashes::settle(declare(Command::new(name.to_owned())));
+        let is_own = |used: &&Use<'_>| own.get_arguments().any(|it| it == used.option);
+        let words = words(self.uses.iter().filter(|used| !used.is_default).filter(is_own));
+        own.no_binary_name(true).get_matches_from(words)
     }
 
-    /// The words that give the same options in any working directory.
+    /// The words that start the server with the same options, in any working directory.
     pub(super) fn anchored(&self) -> Outcome<Vec<String>> {
         let is_loose = |used: &Use<'_>| {
             is_path(used.option) && used.values.iter().any(|path| Path::new(path).is_relative())
@@ -159,7 +183,8 @@ impl<'a> Given<'a> {
             let absolute = std::path::absolute(&path);
             *path = absolute.map_err(|error| format!("{path:?} is not a path: {error}"))?.into();
         }
-        words(uses.iter()).into_iter().map(unicode).collect()
+        let lead = self.lead.local()?.iter().cloned().map(Ok);
+        lead.chain(words(uses.iter()).into_iter().map(unicode)).collect()
     }
 }
 
@@ -194,12 +219,12 @@ pub(super) fn is_path(option: &Arg) -> bool {
     matches!(option.get_value_hint(), ValueHint::AnyPath | ValueHint::FilePath | ValueHint::DirPath)
 }
 
-fn takes_values(option: &Arg) -> bool {
+pub(super) fn takes_values(option: &Arg) -> bool {
     option.get_action().takes_values()
 }
 
 /// Every way to write an option, with the main one first.
-fn spellings(option: &Arg) -> impl Iterator<Item = String> {
+pub(super) fn spellings(option: &Arg) -> impl Iterator<Item = String> {
     let long = option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default());
     let short =
         option.get_short().into_iter().chain(option.get_all_short_aliases().unwrap_or_default());

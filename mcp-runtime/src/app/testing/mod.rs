@@ -16,6 +16,7 @@
 //! }
 //! ```
 
+mod life;
 mod script;
 
 use std::sync::Arc;
@@ -26,12 +27,13 @@ use serde_json::Value;
 #[doc(no_inline)]
 pub use serde_json::json;
 
+use self::life::OwnRuntime;
 use self::script::Script;
 use crate::schema::Supplied;
 pub use crate::transport::in_process::Notification;
-use crate::transport::in_process::connection::{Connection, Profile, named};
+use crate::transport::in_process::connection::{Connection, Profile, Sent, named};
 pub use crate::transport::in_process::response::Response;
-use crate::{Answer, Caller, Capability, Level, Revision, Server};
+use crate::{Answer, Caller, Capability, Revision, Server};
 
 /// A client that runs a server in this process and speaks the real wire format to it.
 ///
@@ -41,21 +43,20 @@ use crate::{Answer, Caller, Capability, Level, Revision, Server};
 pub struct TestClient {
     connection: Connection,
     script: Script,
+    /// It comes after the connection, which needs it to wind the server down.
+    _runtime: OwnRuntime,
+}
+
+/// A call in flight, from [`TestClient::start`].
+#[derive(Debug)]
+#[must_use = "give it to `cancel` or `finish`"]
+pub struct Started {
+    sent: Sent,
+    params: String,
+    output_schema: Option<Value>,
 }
 
 impl TestClient {
-    /// Starts `server`, and panics if it cannot start.
-    #[track_caller]
-    pub fn new(server: Server) -> Self {
-        let patience = Some(Duration::from_secs(60));
-        let profile =
-            Profile { log_level: Level::Debug, patience, is_test: true, ..Profile::default() };
-        match server.connect(profile) {
-            Ok(connection) => Self { connection, script: Script::default() },
-            Err(error) => panic!("the server cannot start: {error}"),
-        }
-    }
-
     /// A stateless client (2026-07-28), and then one with a handshake (2025-11-25), each with a
     /// new server. Questions and subscriptions work quite differently in the two.
     pub fn both_eras(mut server: impl FnMut() -> Server) -> impl Iterator<Item = Self> {
@@ -78,6 +79,18 @@ impl TestClient {
         self.reconnect(|profile| profile.caller = caller.into().map(Arc::new))
     }
 
+    /// Sends an HTTP header for [`Context::header`](crate::Context::header) to find, in place of any
+    /// of the same name. It authenticates nobody: [`caller`](Self::caller) says who calls.
+    #[cfg(feature = "http")]
+    #[must_use]
+    #[track_caller]
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        if let Err(cause) = self.connection.profile.set_header(name, value) {
+            panic!("{cause}");
+        }
+        self.reconnect(|_| {})
+    }
+
     /// Withholds a capability, as a host that lacks it would.
     #[must_use]
     pub fn without(self, capability: Capability) -> Self {
@@ -95,11 +108,40 @@ impl TestClient {
     /// It panics if a successful result does not fit the tool's published `outputSchema`.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: impl Serialize) -> Response {
+        let call = self.start(tool, arguments);
+        self.checked(call)
+    }
+
+    /// Calls a tool and does not wait, so that the test can make other requests meanwhile.
+    #[track_caller]
+    pub fn start(&mut self, tool: &str, arguments: impl Serialize) -> Started {
         // Looked up first, since a call may remove its own tool.
         let listed = self.tools().into_iter().find(|listed| listed["name"] == tool);
-        let response = self.exchange("tools/call", &named(tool, &to_json(&arguments)));
-        let schema = listed.as_ref().and_then(|listed| listed.get("outputSchema"));
-        if let Some(schema) = schema.filter(|_| !response.is_error()) {
+        let output_schema = listed.and_then(|listed| listed.get("outputSchema").cloned());
+        let params = named(tool, &to_json(&arguments));
+        Started { sent: self.begin("tools/call", &params), params, output_schema }
+    }
+
+    /// Cancels a call as a host does. By the time this returns, an async handler has been dropped,
+    /// and a plain one can see that it is cancelled. A handler that had not begun never will.
+    #[track_caller]
+    pub fn cancel(&mut self, call: Started) {
+        let what = format!("cancelling {}", describe("tools/call", &call.params));
+        self.attempt(&what, |connection, _| connection.cancel(call.sent));
+        self.listen(Instant::now());
+    }
+
+    /// Answers a call's questions and waits for its reply, which is checked as in [`call`](Self::call).
+    #[track_caller]
+    pub fn finish(&mut self, call: Started) -> Response {
+        self.connection.resume(&call.sent);
+        self.checked(call)
+    }
+
+    #[track_caller]
+    fn checked(&mut self, Started { sent, params, output_schema }: Started) -> Response {
+        let response = self.complete(sent, "tools/call", &params);
+        if let Some(schema) = output_schema.as_ref().filter(|_| !response.is_error()) {
             let checked = Supplied::new(schema).and_then(|schema| {
                 let json = response.structured().ok_or("there is no `structuredContent`")?;
                 schema.check(json).map_err(|problems| problems.to_string())
@@ -232,9 +274,20 @@ impl TestClient {
 
     #[track_caller]
     fn exchange(&mut self, method: &str, params: &str) -> Response {
-        let request = format!("{method} {}", crate::protocol::error::excerpt(params));
+        let sent = self.begin(method, params);
+        self.complete(sent, method, params)
+    }
+
+    #[track_caller]
+    fn begin(&mut self, method: &str, params: &str) -> Sent {
+        self.attempt(&describe(method, params), |it, script| it.begin(method, params, script))
+    }
+
+    #[track_caller]
+    fn complete(&mut self, sent: Sent, method: &str, params: &str) -> Response {
+        let request = describe(method, params);
         let verdict =
-            self.attempt(&request, |connection, script| connection.request(method, params, script));
+            self.attempt(&request, |it, script| it.complete(sent, method, params, script));
         // Changes are merged while they wait, so each request's are collected before the next.
         self.listen(Instant::now());
         let revision = self.connection.profile.revision;
@@ -252,7 +305,7 @@ impl TestClient {
         what: &str,
         work: impl FnOnce(&mut Connection, &mut Script) -> Result<T, String>,
     ) -> T {
-        let Self { connection, script } = self;
+        let Self { connection, script, .. } = self;
         let ready =
             if connection.is_connected() { Ok(()) } else { connection.subscribe(None, script) };
         match ready.and_then(|()| work(connection, script)) {
@@ -260,6 +313,10 @@ impl TestClient {
             Err(cause) => panic!("{what} (MCP {}): {cause}", connection.profile.revision),
         }
     }
+}
+
+fn describe(method: &str, params: &str) -> String {
+    format!("{method} {}", crate::protocol::error::excerpt(params))
 }
 
 #[track_caller]

@@ -1,12 +1,11 @@
 //! The client's connection: its session, its requests, and the questions that come back.
 //!
-//! Every message crosses as JSON text. The server runs on a runtime of its own, and the client
-//! blocks the calling thread, so it works with or without a runtime around it.
+//! Every message crosses as JSON text. The client blocks the calling thread, which may be in async
+//! code, but must not be one that the server's runtime needs.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{self, Poll};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,20 +14,22 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
 
 use super::Notification;
+use super::ending::Ending;
+use super::message::Message;
+pub(crate) use super::profile::Profile;
 use crate::base::json::{member, members, object};
-use crate::base::sync::{BoxFuture, lock, thread_waker};
+use crate::base::sync::{BoxFuture, lock, thread_waker, wait};
 use crate::dispatch::{Dispatched, Reply};
 use crate::model::channel::Channel;
 use crate::model::core::Core;
 use crate::model::outbox::Outbox;
-use crate::model::session::Session;
 use crate::protocol::envelope::{Incoming, meta_keys};
 use crate::protocol::revision::Feature;
 use crate::transport::wind_down::{Serving, Transport};
-use crate::{Caller, Capability, Level, Revision, SetupError};
+use crate::{Caller, Capability, SetupError};
 
 /// A handler that never stops asking gets this many rounds.
 const MOST_ROUNDS: usize = 1000;
@@ -41,43 +42,8 @@ pub(crate) trait User {
     fn notice(&mut self, notification: Notification);
 }
 
-/// How the client presents itself.
-pub(crate) struct Profile {
-    pub(crate) revision: Revision,
-    pub(crate) caller: Option<Arc<Caller>>,
-    pub(crate) withheld: Vec<Capability>,
-    pub(crate) log_level: Level,
-    /// How long to wait for the server's next message.
-    pub(crate) patience: Option<Duration>,
-    /// Whether it stands for a host, and not for the command line, which has no limit on replies.
-    pub(crate) is_test: bool,
-}
-
-impl Default for Profile {
-    fn default() -> Self {
-        Self {
-            revision: Revision::ALL[0],
-            caller: Some(Arc::new(Caller::local())),
-            withheld: Vec::new(),
-            log_level: Level::Info,
-            patience: None,
-            is_test: false,
-        }
-    }
-}
-
 /// The server's last word on a request: its `result` or its `error`, as it was written.
 pub(crate) type Verdict = Result<Box<RawValue>, Box<RawValue>>;
-
-#[derive(Deserialize)]
-struct Message {
-    id: Option<Value>,
-    method: Option<String>,
-    #[serde(default)]
-    params: Box<RawValue>,
-    result: Option<Box<RawValue>>,
-    error: Option<Box<RawValue>>,
-}
 
 pub(crate) struct Connection {
     pub(crate) core: Arc<Core>,
@@ -88,16 +54,15 @@ pub(crate) struct Connection {
     pub(crate) extension: Option<&'static str>,
     last_id: u64,
     ending: Arc<Ending>,
-    /// `None` only while it is dropped.
-    runtime: Option<Runtime>,
+    is_closed: bool,
 }
 
-/// What it takes to wind the server down, from this thread or after a signal.
-struct Ending {
-    serving: Serving,
-    session: Mutex<Arc<Session>>,
-    /// Once this is set, the task that heard the signal ends the process.
-    is_signalled: AtomicBool,
+/// A request that has been sent.
+#[derive(Debug)]
+pub(crate) struct Sent {
+    id: u64,
+    /// The task that serves it, unless it was answered at once.
+    work: Option<JoinHandle<()>>,
 }
 
 /// One session.
@@ -107,22 +72,20 @@ struct OpenSession {
     /// They forward changes. Polling them here puts a call's changes in hand with its reply.
     subscriptions: Vec<BoxFuture<()>>,
     received: VecDeque<Message>,
+    /// Replies and questions that came while nobody was waiting for them.
+    set_aside: Vec<Message>,
 }
 
 impl Connection {
-    pub(crate) fn open(runtime: Runtime, serving: Serving, profile: Profile) -> Self {
+    pub(crate) fn open(serving: Serving, profile: Profile) -> Self {
         Self {
             core: serving.core.clone(),
             profile,
             open: None,
             extension: None,
             last_id: 0,
-            ending: Arc::new(Ending {
-                serving,
-                session: Mutex::default(),
-                is_signalled: AtomicBool::new(false),
-            }),
-            runtime: Some(runtime),
+            ending: Ending::new(serving),
+            is_closed: false,
         }
     }
 
@@ -132,10 +95,7 @@ impl Connection {
         let ending = self.ending.clone();
         self.core.runtime.spawn(async move {
             signal.await;
-            ending.is_signalled.store(true, Ordering::Release);
-            let _ = ending.wind_down(ending.serving.core.limits.shutdown_time).await;
-            crate::base::stderr::flush();
-            std::process::exit(130);
+            ending.interrupt().await;
         });
     }
 
@@ -149,29 +109,66 @@ impl Connection {
 
     /// Winds the server down, and waits for that.
     pub(crate) fn close(&mut self) -> Result<(), SetupError> {
-        let Some(runtime) = self.runtime.take() else { return Ok(()) };
+        if std::mem::replace(&mut self.is_closed, true) {
+            return Ok(());
+        }
         self.hang_up();
         // A test is over, and a handler that it left blocked is not worth waiting for.
         let patience =
             if self.profile.is_test { Duration::ZERO } else { self.core.limits.shutdown_time };
-        let ((sender, outcome), ending) = (std::sync::mpsc::channel(), self.ending.clone());
-        runtime.spawn(async move { sender.send(ending.wind_down(patience).await) });
-        // The bound is for a runtime whose every thread is stuck.
-        let outcome = outcome.recv_timeout(
-            self.core.limits.shutdown_time.saturating_mul(4).max(Duration::from_secs(5)),
-        );
-        while self.ending.is_signalled.load(Ordering::Acquire) {
-            thread::park();
-        }
-        // Async code, such as a test, may not wait for a runtime.
-        let is_async = tokio::runtime::Handle::try_current().is_ok();
-        runtime.shutdown_timeout(Duration::from_millis(if is_async { 0 } else { 200 }));
-        outcome.unwrap_or_else(|_| Err(SetupError("the server did not stop".into())))
+        self.ending.finish(patience)
     }
 
     /// Sends a request, whose `params` are a JSON object, and answers questions until its reply.
     pub(crate) fn request(
         &mut self,
+        method: &str,
+        params: &str,
+        user: &mut dyn User,
+    ) -> Result<Verdict, String> {
+        let sent = self.begin(method, params, user)?;
+        self.complete(sent, method, params, user)
+    }
+
+    /// Sends a request, and does not wait.
+    pub(crate) fn begin(
+        &mut self,
+        method: &str,
+        params: &str,
+        user: &mut dyn User,
+    ) -> Result<Sent, String> {
+        self.connect(user)?;
+        self.start(method, params, Map::new())
+    }
+
+    /// Cancels a request, and waits until the server has let go of it.
+    pub(crate) fn cancel(&mut self, Sent { id, work }: Sent) -> Result<(), String> {
+        let params = object! {"requestId": id};
+        let notice =
+            object! {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params};
+        self.send(&notice.to_string(), false);
+        let (Some(work), patience) = (work, self.profile.patience.unwrap_or(Duration::MAX)) else {
+            return Ok(());
+        };
+        let ended = wait(&self.core.runtime, async { tokio::time::timeout(patience, work).await });
+        ended.map(drop).map_err(|_| format!("the handler was still running after {patience:?}"))
+    }
+
+    /// Takes up what was set aside while nobody waited for this request: its reply, and any question.
+    pub(crate) fn resume(&mut self, sent: &Sent) {
+        let Some(OpenSession { channel, received, set_aside, .. }) = &mut self.open else { return };
+        // The question of a call that has been cancelled is not to be answered.
+        let is_open =
+            |id: &Value| id.as_str().is_some_and(|id| channel.session.expects_response(id));
+        set_aside.retain(|it| it.method.is_none() || it.id.as_ref().is_some_and(is_open));
+        let due = set_aside.extract_if(.., |message| !message.answers_other_than(sent.id));
+        *received = due.chain(received.drain(..)).collect();
+    }
+
+    /// Answers the questions of a request that was sent with these `params`, until its reply.
+    pub(crate) fn complete(
+        &mut self,
+        mut sent: Sent,
         method: &str,
         params: &str,
         user: &mut dyn User,
@@ -183,11 +180,8 @@ impl Connection {
             input_requests: Box<RawValue>,
             request_state: Option<String>,
         }
-        self.connect(user)?;
-        let mut answers = Map::new();
         for _ in 0..MOST_ROUNDS {
-            self.start(method, params, answers)?;
-            let verdict = self.until(user, |message| message.result.is_some())?;
+            let verdict = self.until(sent.id, user, |message| message.result.is_some())?;
             let round = verdict.as_ref().ok().and_then(|json| parse::<Round>(json.get()).ok());
             let Round { input_requests, request_state } = round.unwrap_or_default();
             let input_requests = members(input_requests.get()).unwrap_or_default();
@@ -198,10 +192,11 @@ impl Connection {
                 }
                 return Ok(verdict);
             }
-            answers = Map::from_iter([
+            let answers = Map::from_iter([
                 ("inputResponses".into(), answer_all(input_requests, user)?),
                 ("requestState".into(), request_state.into()),
             ]);
+            sent = self.start(method, params, answers)?;
         }
         Err(format!("the server was still asking questions after {MOST_ROUNDS} rounds"))
     }
@@ -246,8 +241,8 @@ impl Connection {
                 ("subscriptions/listen", object! {"notifications": filter})
             }
         };
-        self.start(method, &params.to_string(), Map::new())?;
-        let verdict = self.until(user, |message| {
+        let sent = self.start(method, &params.to_string(), Map::new())?;
+        let verdict = self.until(sent.id, user, |message| {
             message.result.is_some()
                 || message.method.as_deref() == Some("notifications/subscriptions/acknowledged")
         })?;
@@ -257,7 +252,7 @@ impl Connection {
     /// Hands over the notifications that have come, after waiting for one until `deadline`.
     pub(crate) fn listen(&mut self, mut deadline: Instant, user: &mut dyn User) {
         while let Some(message) = self.receive(Some(deadline)) {
-            message.notification().into_iter().for_each(|each| user.notice(each));
+            self.pass_over(message, user);
             deadline = Instant::now();
         }
     }
@@ -273,6 +268,10 @@ impl Connection {
         let outbox = Arc::new(Outbox::default());
         let mut channel = Channel::local(self.core.clone(), outbox.clone());
         channel.caller = self.profile.caller.clone();
+        #[cfg(feature = "http")]
+        {
+            channel.request = self.profile.request();
+        }
         if !self.profile.is_test || !channel.caller().is_some_and(Caller::is_local) {
             channel.reply_size = self.core.limits.reply_size.unwrap_or(usize::MAX);
         }
@@ -283,6 +282,7 @@ impl Connection {
             outbox,
             subscriptions: vec![Box::pin(changes)],
             received: VecDeque::new(),
+            set_aside: Vec::new(),
         });
         if self.profile.revision.has(Feature::Handshake) {
             let introduction = object! {
@@ -315,7 +315,7 @@ impl Connection {
         method: &str,
         params: &str,
         mut added: Map<String, Value>,
-    ) -> Result<(), String> {
+    ) -> Result<Sent, String> {
         let members = params.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
         let members = members.ok_or("a request's parameters must be a JSON object")?.trim();
         self.last_id += 1;
@@ -335,12 +335,11 @@ impl Connection {
         if request.len() > most {
             return Err(crate::protocol::failure::Failure::too_large(most).message);
         }
-        self.send(&request, method == "subscriptions/listen");
-        Ok(())
+        Ok(Sent { id, work: self.send(&request, method == "subscriptions/listen") })
     }
 
-    fn send(&mut self, message: &str, is_subscription: bool) {
-        let (Some(open), Some(runtime)) = (&mut self.open, &self.runtime) else { return };
+    fn send(&mut self, message: &str, is_subscription: bool) -> Option<JoinHandle<()>> {
+        let (open, runtime) = (self.open.as_mut()?, &self.core.runtime);
         let _inside = runtime.enter();
         let (channel, outbox) = (open.channel.clone(), open.outbox.clone());
         let post =
@@ -358,15 +357,17 @@ impl Connection {
                 if is_subscription {
                     open.subscriptions.push(work);
                 } else {
-                    runtime.spawn(work);
+                    return Some(runtime.spawn(work));
                 }
             }
         }
+        None
     }
 
-    /// Serves the server's messages until one is an error or is `wanted`.
+    /// Serves the server's messages until one fails the request `id` or is `wanted`.
     fn until(
         &mut self,
+        id: u64,
         user: &mut dyn User,
         wanted: fn(&Message) -> bool,
     ) -> Result<Verdict, String> {
@@ -376,7 +377,9 @@ impl Connection {
             let silence =
                 || format!("the server said nothing for {:?}", patience.unwrap_or_default());
             let message = self.receive(deadline).ok_or_else(silence)?;
-            if let Some(error) = message.error {
+            if message.answers_other_than(id) {
+                self.pass_over(message, user);
+            } else if let Some(error) = message.error {
                 return Ok(Err(error));
             } else if wanted(&message) {
                 return Ok(Ok(message.result.unwrap_or_default()));
@@ -386,14 +389,24 @@ impl Connection {
                     &object! {"jsonrpc": "2.0", "id": id, "result": result}.to_string(),
                     false,
                 );
-            } else if let Some(notification) = message.notification() {
-                user.notice(notification);
+            } else {
+                self.pass_over(message, user);
             }
         }
     }
 
+    /// Hands over a notification, and sets anything else aside.
+    fn pass_over(&mut self, message: Message, user: &mut dyn User) {
+        let Some(OpenSession { set_aside, .. }) = &mut self.open else { return };
+        if message.id.is_some() {
+            set_aside.push(message);
+        } else if let Some(notification) = message.notification() {
+            user.notice(notification);
+        }
+    }
+
     fn receive(&mut self, deadline: Option<Instant>) -> Option<Message> {
-        let (open, _inside) = (self.open.as_mut()?, self.runtime.as_ref()?.enter());
+        let (open, _inside) = (self.open.as_mut()?, self.core.runtime.enter());
         let waker = thread_waker();
         let task = &mut task::Context::from_waker(&waker);
         loop {
@@ -425,51 +438,6 @@ impl Drop for Connection {
         if let Err(error) = self.close() {
             assert!(!self.profile.is_test || thread::panicking(), "{error}");
         }
-    }
-}
-
-impl Ending {
-    async fn wind_down(&self, patience: Duration) -> Result<(), SetupError> {
-        self.serving.wind_down(self, patience, async {}).await
-    }
-}
-
-impl Transport for Ending {
-    fn stop_reading(&self) {
-        lock(&self.session).close();
-    }
-
-    async fn answered(&self) {}
-
-    fn cancel_requests(&self) {
-        lock(&self.session).cancel_all();
-    }
-
-    async fn flush(&self, _: Duration) -> Result<(), SetupError> {
-        Ok(())
-    }
-}
-
-impl Message {
-    fn notification(self) -> Option<Notification> {
-        let mut params: Value = parse(self.params.get()).ok()?;
-        let text = |key: &str| params[key].as_str().map(String::from);
-        Some(match self.method.as_deref()?.strip_prefix("notifications/")? {
-            "progress" => Notification::Progress {
-                done: params["progress"].as_f64()?,
-                total: params["total"].as_f64(),
-                message: text("message"),
-            },
-            "message" => Notification::Log {
-                level: Level::deserialize(&params["level"]).ok()?,
-                data: params["data"].take(),
-            },
-            "resources/updated" => Notification::ResourceChanged(text("uri")?),
-            "resources/list_changed" => Notification::ResourceListChanged,
-            "tools/list_changed" => Notification::ToolListChanged,
-            "prompts/list_changed" => Notification::PromptListChanged,
-            _ => return None,
-        })
     }
 }
 

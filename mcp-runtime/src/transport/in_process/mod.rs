@@ -1,6 +1,9 @@
 //! A client in the server's own process, which the test client and the command line share.
 
 pub(crate) mod connection;
+mod ending;
+mod message;
+mod profile;
 pub(crate) mod response;
 #[cfg(feature = "tasks")]
 mod tasks;

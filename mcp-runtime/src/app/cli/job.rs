@@ -1,0 +1,158 @@
+//! Carries out a command line, in two halves, with the author's set-up between them.
+
+use std::fs::File;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, FromArgMatches};
+
+use super::options::Options;
+use super::terminal::{self, Terminal, say};
+use super::{Outcome, REVISION, check, http, install, invoke, list};
+use crate::app::run::start_logging;
+use crate::base::sync::{BoxFuture, run_on_pool};
+use crate::model::core::Identity;
+use crate::transport::in_process::connection::{Connection, Profile};
+use crate::{Result, Revision, Server};
+
+pub(super) enum Begun {
+    /// The command needed no set-up.
+    Done(ExitCode),
+    Waiting(Box<Job>),
+}
+
+/// What is to be done with the server once it is set up.
+pub(super) struct Job {
+    options: Options,
+    matches: ArgMatches,
+    work: Work,
+}
+
+enum Work {
+    Stdio((File, File)),
+    Http(String),
+    Command(String, Terminal),
+}
+
+impl Job {
+    pub(super) fn begin(
+        server: &Identity,
+        options: Options,
+        matches: ArgMatches,
+    ) -> Outcome<Begun> {
+        // Taken before any of the author's code runs, so that its `print!` goes to stderr.
+        let claim = || crate::transport::stdio::claim().map_err(|error| error.0);
+        let work = match (options.command_in(&matches), http::address(&matches)) {
+            (Some((name, _)), Some(_)) => {
+                let cause = match name {
+                    "install" | "uninstall" | "bundle" => {
+                        "is for a server that a host starts on stdio"
+                    }
+                    _ => "runs the server in this process",
+                };
+                return Err(format!("`{name}` {cause}; leave out `--http`"));
+            }
+            (None, Some(address)) => Work::Http(address.into()),
+            (None, None) => Work::Stdio(claim()?),
+            (Some(("install", arguments)), None) => {
+                let (given, terminal) =
+                    (options.for_entry(&matches)?, &mut Terminal::new(claim()?));
+                return install::install(server, &given, arguments, terminal).map(Begun::Done);
+            }
+            (Some(("uninstall", arguments)), None) => {
+                let terminal = &mut Terminal::new(claim()?);
+                return install::uninstall(server, arguments, terminal).map(Begun::Done);
+            }
+            (Some((name, _)), None) => Work::Command(name.into(), Terminal::new(claim()?)),
+        };
+        crate::base::stderr::guard();
+        start_logging(matches!(work, Work::Command(..)));
+        Ok(Begun::Waiting(Box::new(Self { options, matches, work })))
+    }
+
+    /// The author's options, for set-up. Those that are secret stay out of errors from here on.
+    pub(super) fn own_options<O: FromArgMatches>(&self) -> Outcome<O> {
+        let gathered = match self.work {
+            Work::Command(..) => Some(self.options.given(&self.matches).parse()),
+            _ => None,
+        };
+        gathered.iter().chain([&self.matches]).for_each(|it| self.options.remember_secrets(it));
+        O::from_arg_matches(gathered.as_ref().unwrap_or(&self.matches))
+            .map_err(|error| error.to_string().trim_start_matches("error: ").into())
+    }
+
+    /// Boxed, so that it is compiled once and not with each program's set-up.
+    pub(super) fn finish(self: Box<Self>, set_up: Result<Server>) -> BoxFuture<Outcome> {
+        let Self { options, matches, work } = *self;
+        Box::pin(async move {
+            let server = set_up.map_err(|error| format!("{error:#}"))?;
+            let served = match work {
+                Work::Http(address) => http::serve(server, &address, &matches).await,
+                Work::Stdio(streams) => {
+                    let hint = streams.0.is_terminal().then_some(
+                        "It is waiting for a host to send JSON-RPC on stdin; Ctrl-C stops it.\n\
+                         To try it by hand or add it to a host, see --help.",
+                    );
+                    server.serve_claimed(streams, hint).await
+                }
+                Work::Command(name, mut terminal) => {
+                    let mut connection =
+                        server.connect(Profile::default()).await.map_err(|it| it.0)?;
+                    // The client blocks its thread.
+                    return run_on_pool(move || {
+                        let outcome =
+                            run(&name, &mut connection, &options, &matches, &mut terminal);
+                        match (outcome, connection.close()) {
+                            (outcome, Ok(())) => outcome,
+                            (Ok(_), Err(error)) => Err(error.0),
+                            (Err(cause), Err(error)) => Err(format!("{cause}\n{error}")),
+                        }
+                    })
+                    .await;
+                }
+            };
+            served.map(|()| ExitCode::SUCCESS).map_err(|error| error.0)
+        })
+    }
+}
+
+/// Runs a command that talks to the server.
+fn run(
+    name: &str,
+    connection: &mut Connection,
+    options: &Options,
+    matches: &ArgMatches,
+    terminal: &mut Terminal,
+) -> Outcome {
+    let (_, arguments) = options.command_in(matches).expect("the job is a command");
+    if let Ok(Some(revision)) = arguments.try_get_one::<String>(REVISION) {
+        connection.profile.revision = Revision::try_from(revision.clone())?;
+    }
+    http::add_headers(&mut connection.profile, arguments)?;
+    connection.obey(crate::app::signals::catch().map_err(|error| error.0)?);
+    match name {
+        "list" => list::run(connection, arguments, terminal),
+        "check" => check::run(connection, arguments, terminal),
+        #[cfg(feature = "auth")]
+        "check-auth" => super::check_auth::run(connection, terminal),
+        "call" | "read" | "prompt" => invoke::run(name, connection, arguments, terminal),
+        #[cfg(feature = "bundle")]
+        "bundle" => {
+            super::bundle::run(connection, &options.for_entry(matches)?, arguments, terminal)
+        }
+        _ => Err("this server was built without `bundle`; run \
+                  `cargo add mcp-runtime --features bundle` and rebuild"
+            .into()),
+    }
+}
+
+/// Shows a failure without its secrets, and gives the exit code.
+pub(super) fn report(outcome: Outcome) -> ExitCode {
+    crate::base::stderr::flush();
+    outcome.unwrap_or_else(|cause| {
+        let error = format!("error: {}", crate::base::secrets::scrub(&cause));
+        say(&if std::io::stderr().is_terminal() { terminal::wrap(&error, 0) } else { error });
+        crate::base::stderr::flush();
+        ExitCode::FAILURE
+    })
+}
