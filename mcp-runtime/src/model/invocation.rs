@@ -160,7 +160,12 @@ impl Invocation {
 
     /// A type's own `Deserialize`, or a pattern, may take any time.
     async fn decode(&mut self) -> Result<()> {
-        if self.decoded.is_none() {
+        if self.decoded.is_some() {
+            return Ok(());
+        }
+        if self.subject.item().signature().reads_quickly(self.context.raw_arguments()) {
+            self.decoded = Some(self.read_arguments()?);
+        } else {
             let (subject, context, _slot) =
                 (self.subject.clone(), self.context.clone(), self._slot.clone());
             let copy = Self { subject, context, decoded: None, _slot };

@@ -297,6 +297,15 @@ impl Parameter {
         Some(json)
     }
 
+    /// Whether its type is made of the standard library's alone, and its default is not computed.
+    pub(super) fn is_standard(&self) -> bool {
+        let mut paths = self.type_name.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+        let is_standard = |path: &str| {
+            path.split_once("::").is_none_or(|(home, _)| ["core", "alloc", "std"].contains(&home))
+        };
+        self.compute.is_none() && paths.all(is_standard)
+    }
+
     /// The value when the client sends none.
     pub(super) fn fallback(&self) -> Option<Decoded> {
         match &self.default {

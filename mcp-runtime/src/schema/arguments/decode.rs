@@ -30,6 +30,11 @@ impl Signature {
         self.decode(cursor.since(start), Problems::default()).ok()
     }
 
+    /// Whether reading `json` is sure to take less time than handing it to another thread would.
+    pub(crate) fn reads_quickly(&self, json: &str) -> bool {
+        self.is_quick && json.len() <= 16 << 10
+    }
+
     /// Reads valid JSON, converting what converts without loss. `null` stands for `{}`.
     pub(crate) fn read(&self, json: &str, unknown: UnknownKeys) -> Result<Arguments, Problems> {
         let json = match json.trim_ascii() {

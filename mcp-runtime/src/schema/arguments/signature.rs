@@ -50,6 +50,8 @@ pub(crate) struct Signature {
     pub(super) independent: bool,
     /// Whether some part takes any JSON, as a `Value` does.
     pub(crate) takes_any_json: bool,
+    /// Whether decoding runs no pattern and none of the author's code.
+    pub(super) is_quick: bool,
     /// What is published in place of the derived schema.
     supplied_schema: Option<Value>,
     keep_refs: bool,
@@ -115,6 +117,8 @@ impl Signature {
         let may_mirror = supplied.is_some()
             || graph.nodes.iter().any(|node| node.notes.contains_key(headers::KEYWORD));
         let mut signature = Self {
+            is_quick: independent
+                && slots.iter().all(|slot| slot.plain && slot.parameter.is_standard()),
             takes_any_json: graph.has_any(),
             names: slots.iter().map(|slot| slot.parameter.name.clone()).collect(),
             slots,
