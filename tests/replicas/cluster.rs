@@ -76,6 +76,12 @@ impl Service {
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        // On a busy machine, its other threads run on until one of them takes the signal. Only
+        // Linux has this file.
+        let state = || fs::read_to_string(format!("/proc/{}/status", self.id()));
+        if name == "STOP" && state().is_ok() {
+            eventually("it stops", || state().unwrap().contains("State:\tT").then_some(()));
+        }
     }
 
     /// Signals it and waits for its end. True if that was a success.
