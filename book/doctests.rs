@@ -22,6 +22,7 @@ pages! {
     command_line: "src/command-line.md",
     errors: "src/errors.md",
     examples: "src/examples.md",
+    extensions: "src/extensions.md",
     first_server: "src/first-server.md",
     hosts: "src/hosts.md",
     http: "src/http.md",

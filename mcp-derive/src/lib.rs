@@ -14,6 +14,7 @@ mod keys;
 mod model;
 mod parse;
 mod runtime;
+mod skill_files;
 
 use model::Kind;
 use proc_macro::TokenStream;
@@ -279,4 +280,25 @@ pub fn __grammar(_: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn __followed_by(tokens: TokenStream, item: TokenStream) -> TokenStream {
     TokenStream::from_iter([item, tokens])
+}
+
+/// Puts a folder of skills in the binary, and serves it as `skills::folder` would. The path is
+/// relative to the package's `Cargo.toml`. It needs the feature `skills`.
+///
+/// ```text
+/// server![].with(mcp_runtime::skills::embed!("skills"))
+/// ```
+///
+/// Cargo builds again when an embedded file changes. For it to see a new one too, have `build.rs`
+/// print `cargo::rerun-if-changed=skills`.
+#[proc_macro]
+pub fn embed(folder: TokenStream) -> TokenStream {
+    expand::embed(folder.into()).into()
+}
+
+/// Gives mcp-runtime the walk that `embed!` makes.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __skill_files(_: TokenStream) -> TokenStream {
+    include_str!("skill_files.rs").parse().expect("this crate compiles the same file")
 }

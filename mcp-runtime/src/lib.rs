@@ -32,6 +32,7 @@
 //! | open things at the start, and close them | `Server::run_with` and [`Server::on_stop`] |
 //! | be one command of a larger program | `Cli` |
 //! | wrap every call | [`Middleware`] |
+//! | add methods to the protocol | [`Extension`] and [`Method`] |
 //! | test the server | [`testing`] |
 //! | do without macros | [`Tool`], [`Resource`], [`Prompt`] and [`Arg`] |
 //!
@@ -45,6 +46,7 @@
 //! | `auth` | Authentication over HTTP |
 //! | `tasks` | Tools that run as long tasks |
 //! | `redis` | Replicas that share notifications, sessions and tasks: `Server::redis` |
+//! | `skills` | The Skills extension, which serves a folder of skills: `skills::folder` and `skills::embed!` |
 //! | `bundle` | The `bundle` command, which packs a server for one-click install |
 //! | `jsonschema` | Every JSON Schema keyword, in schemas that you supply yourself |
 
@@ -77,12 +79,14 @@ pub use crate::app::cli::embedded::Cli;
 #[doc(hidden)]
 pub use crate::app::private as __private;
 pub use crate::app::server::Server;
+#[cfg(feature = "skills")]
+pub use crate::app::skills;
 pub use crate::app::testing;
 pub use crate::base::limits::Limits;
 pub use crate::model::access::Caller;
 pub use crate::model::context::{Amount, Answer, Context, Inject, Level, Question, Root};
 pub use crate::model::handle::Handle;
-pub use crate::model::item::{Cache, Group, Handlers, Prompt, Resource, Tool};
+pub use crate::model::item::{Cache, Extension, Group, Handlers, Method, Prompt, Resource, Tool};
 pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit};
 pub use crate::model::output::{PromptOutput, ResourceOutput, Structured, ToolOutput};
 pub use crate::protocol::client::{Capability, Client};

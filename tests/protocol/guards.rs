@@ -126,3 +126,17 @@ fn a_timeout_stops_completers_and_listers() {
         );
     }
 }
+
+#[test]
+fn a_question_that_no_round_could_carry_fails_at_once() {
+    /// Asks before it lists.
+    #[resource("nosy://{a}", list = asking)]
+    fn nosy(a: String) -> String {
+        a
+    }
+    async fn asking(ctx: &Context) -> Result<Vec<Link>> {
+        ctx.confirm("List them?").await.map(|_| Vec::new())
+    }
+    let error = TestClient::new(server![nosy]).request("resources/list", ()).error();
+    assert!(error.contains("only a tool, a resource or a prompt can ask"), "{error}");
+}

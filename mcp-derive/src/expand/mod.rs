@@ -6,12 +6,14 @@ mod call;
 mod data;
 mod list;
 mod serde_keys;
+mod skills;
 mod state;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use data::data;
 pub(crate) use list::{group, server};
+pub(crate) use skills::embed;
 
 use crate::cfg::Conditions;
 use crate::check;

@@ -16,12 +16,17 @@ macro_rules! opaque {
 }
 
 use crate::testing::TestClient;
-use crate::{Call, Context, Group, Handle, Prompt, Question, RateLimit, Resource, Server, Tool};
+use crate::{
+    Call, Context, Extension, Group, Handle, Method, Prompt, Question, RateLimit, Resource, Server,
+    Tool,
+};
 #[cfg(feature = "http")]
 use crate::{HttpBody, HttpService};
 
 opaque! {
     Call = |call| call.name();
+    Extension = |extension| extension.about.name;
+    Method = |method| method.about.name;
     Prompt = |prompt| prompt.about.name;
     Resource = |resource| resource.about.name;
     Server = |server| server.identity.name;

@@ -12,6 +12,8 @@ pub mod private;
 mod run;
 pub(crate) mod server;
 mod signals;
+#[cfg(feature = "skills")]
+pub mod skills;
 mod state;
 mod stdio;
 mod stop;

@@ -9,7 +9,7 @@ use super::Dispatched;
 use super::reply::Body;
 use crate::base::json::object;
 use crate::model::channel::Request;
-use crate::model::core::Core;
+use crate::model::item::Ready;
 use crate::protocol::envelope::parse;
 use crate::protocol::extensions::APPS;
 use crate::protocol::failure::Failure;
@@ -17,8 +17,11 @@ use crate::protocol::revision::{Feature, Object};
 use crate::{Client, Level, Revision};
 
 pub(super) fn discover(request: Request<'_>) -> Result<Dispatched, Failure> {
-    let introduction = introduce(request.core(), request.revision);
-    request.reply(Body::Discovery(introduction.set("supportedVersions", Revision::ALL)))
+    let (core, mut cache) = (request.core(), request.core().cache);
+    cache.public &= (core.handle.catalog().extensions.values())
+        .all(|extension| extension.about().access.visibility.is_empty());
+    request
+        .reply(Body::Discovery(introduce(&request).set("supportedVersions", Revision::ALL), cache))
 }
 
 pub(super) fn initialize(mut request: Request<'_>) -> Result<Dispatched, Failure> {
@@ -30,7 +33,7 @@ pub(super) fn initialize(mut request: Request<'_>) -> Result<Dispatched, Failure
     request.channel.session.set_handshake(Arc::new(client));
     let core = request.core();
     request.channel.session.watch_lists(&core.handle);
-    let introduction = introduce(core, revision).set("protocolVersion", revision);
+    let introduction = introduce(&request).set("protocolVersion", revision);
     request.reply(Body::Object(introduction.set("serverInfo", core.identity.describe(revision))))
 }
 
@@ -47,7 +50,8 @@ pub(super) fn set_log_level(request: Request<'_>) -> Result<Dispatched, Failure>
     request.reply(Body::Empty)
 }
 
-fn introduce(core: &Core, revision: Revision) -> Object {
+fn introduce(request: &Request<'_>) -> Object {
+    let (core, revision) = (request.core(), request.revision);
     let changes = core.can_change;
     let catalog = core.handle.catalog();
     // Code that can reach the handle may add any kind of item later.
@@ -56,12 +60,18 @@ fn introduce(core: &Core, revision: Revision) -> Object {
     let no_resources = catalog.resources.is_empty() && catalog.templates.is_empty();
     let nothing_to_complete = catalog.prompts.is_empty() && catalog.templates.is_empty();
     let has_apps = catalog.tools.values().any(|ready| ready.tool.ui.is_some());
-    let extensions = revision.object().set(APPS, has_apps.then(|| object! {}));
+    let extensions =
+        revision.object().set_if(Feature::Stateless, APPS, has_apps.then(|| object! {}));
     #[cfg(feature = "tasks")]
-    let extensions = extensions.set(
+    let extensions = extensions.set_if(
+        Feature::Stateless,
         crate::model::tasks::EXTENSION,
         catalog.tools.values().any(|ready| ready.tool.task.is_some()).then(|| object! {}),
     );
+    // Clients with a handshake look for an author's extensions in the same place.
+    let extensions = (catalog.extensions.values())
+        .filter(|ready| ready.about().access.shows(request.channel.caller()))
+        .fold(extensions, |all, ready| all.set(&ready.about().name, ready.describe(revision)));
     let capabilities = revision
         .object()
         .set("tools", offers(catalog.tools.is_empty(), lists.clone()))
@@ -76,6 +86,6 @@ fn introduce(core: &Core, revision: Revision) -> Object {
             offers(nothing_to_complete, object! {}),
         )
         .set("logging", changes.then(|| object! {}))
-        .set_if(Feature::Stateless, "extensions", extensions.unless_empty());
+        .set("extensions", extensions.unless_empty());
     revision.object().set("capabilities", capabilities).set("instructions", &core.instructions)
 }

@@ -3,6 +3,7 @@
 
 mod calls;
 mod completion;
+mod extensions;
 mod lifecycle;
 mod lists;
 mod reply;
@@ -26,6 +27,7 @@ use crate::Revision;
 use crate::base::json;
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::core::Core;
+use crate::model::item::RESERVED_METHODS;
 use crate::model::sharing::{Edit, Relaying, SessionNews};
 use crate::protocol::envelope::{self, Envelope, Incoming, Params, meta_keys};
 use crate::protocol::error::excerpt;
@@ -182,7 +184,9 @@ impl Channel {
         let stated = stated
             .map(|name| Revision::parse(name).ok_or_else(|| Failure::unsupported_version(name)))
             .transpose()?;
-        let (serve, needs) = method(name).ok_or_else(|| unknown(""))?;
+        debug_assert!(method(name).is_none() || RESERVED_METHODS.contains(&name));
+        let added = || extensions::find(self, name).map(|_| (extensions::serve as Method, None));
+        let (serve, needs) = method(name).or_else(added).ok_or_else(|| unknown(""))?;
         let is_stateless = stated.is_some_and(|revision| revision.has(Feature::Stateless));
         let handshake = if is_stateless { None } else { self.session.handshake() };
         let revision = match (handshake.as_ref().map(|client| client.revision()).or(stated), needs)
@@ -208,7 +212,16 @@ impl Channel {
         trace::serve(
             name,
             serve,
-            Request { channel: self, id, params, decoded, revision, handshake, log_level },
+            Request {
+                channel: self,
+                method: name,
+                id,
+                params,
+                decoded,
+                revision,
+                handshake,
+                log_level,
+            },
         )
     }
 

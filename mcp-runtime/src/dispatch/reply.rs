@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::running::InFlight;
 use crate::base::budget::SMALL;
 use crate::base::seal;
@@ -24,7 +26,9 @@ pub(crate) type Outcome = Result<Body, Failure>;
 pub(crate) enum Body {
     Empty,
     Object(Object),
-    Discovery(Object),
+    Discovery(Object, Cache),
+    /// The result of an extension's method, with its `_meta`.
+    Method(Map<String, Value>, Option<Cache>),
     Page {
         key: &'static str,
         listing: Arc<Listing>,
@@ -168,7 +172,8 @@ impl Body {
     fn write_members(&self, revision: Revision, room: usize, core: &Core, out: &mut Vec<u8>) {
         match self {
             Self::Empty | Self::SubscriptionEnded => {}
-            Self::Object(object) | Self::Discovery(object) => wire::members(out, object),
+            Self::Object(object) | Self::Discovery(object, _) => wire::members(out, object),
+            Self::Method(members, _) => wire::members(out, members),
             Self::Page { key: name, listing, range, .. } => {
                 key(out, name);
                 out.push(b'[');
@@ -218,20 +223,24 @@ impl Body {
         };
         raw_member(out, "resultType", result_type);
         let cache = match self {
-            Self::Discovery(_) => Some(&core.cache),
-            Self::Page { cache, .. } | Self::Contents(_, cache) => Some(cache),
+            Self::Method(_, cache) => cache.as_ref(),
+            Self::Page { cache, .. } | Self::Contents(_, cache) | Self::Discovery(_, cache) => {
+                Some(cache)
+            }
             _ => None,
         };
         if let Some(cache) = cache {
             member(out, "ttlMs", &seal::milliseconds(cache.lifetime));
             member(out, "cacheScope", if cache.public { "public" } else { "private" });
         }
-        if matches!(self, Self::Tool(result) if !result.meta.is_empty()) {
+        if matches!(self, Self::Method(..))
+            || matches!(self, Self::Tool(result) if !result.meta.is_empty())
+        {
             return;
         }
         out.extend_from_slice(br#""_meta":{"#);
         match self {
-            Self::Discovery(_) => {
+            Self::Discovery(..) => {
                 member(out, meta_keys::SERVER_INFO, &core.identity.describe(revision))
             }
             _ => raw_member(out, meta_keys::SERVER_INFO, &core.signature),

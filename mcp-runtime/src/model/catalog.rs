@@ -10,7 +10,9 @@ use crate::base::{json, uri};
 use crate::model::changes::Change;
 use crate::model::channel::Request;
 use crate::model::choice::Choice;
-use crate::model::item::{About, Item, Key, Ready, ReadyPrompt, ReadyResource, ReadyTool};
+use crate::model::item::{
+    About, Item, Key, Ready, ReadyExtension, ReadyMethod, ReadyPrompt, ReadyResource, ReadyTool,
+};
 use crate::protocol::revision::Object;
 use crate::{Caller, Group, Handle, Revision};
 
@@ -26,6 +28,8 @@ pub(crate) struct Catalog {
     /// Keyed by normalized URI, as `templates` is.
     pub(crate) resources: Shelf<ReadyResource>,
     pub(crate) templates: Shelf<ReadyResource>,
+    pub(crate) extensions: Shelf<ReadyExtension>,
+    pub(crate) methods: Shelf<ReadyMethod>,
 }
 
 impl Catalog {
@@ -33,6 +37,7 @@ impl Catalog {
     pub(crate) fn prepare(group: Group, server: &Handle, mistakes: &mut Vec<String>) -> Self {
         group.name_layers();
         let mut catalog = Self::default();
+        mistakes.extend(group.mistakes);
         for item in group.items {
             mistakes.extend(catalog.insert(item, server).err());
         }
@@ -45,7 +50,11 @@ impl Catalog {
     }
 
     fn insert(&mut self, item: Item, server: &Handle) -> Result<(), String> {
-        let (Key::Tool(key) | Key::Resource(key) | Key::Prompt(key)) = item.key();
+        let (Key::Tool(key)
+        | Key::Resource(key)
+        | Key::Prompt(key)
+        | Key::Extension(key)
+        | Key::Method(key)) = item.key();
         let label = item.label();
         let blame = |mistake| format!("{label}: {mistake}");
         match item.finish(server).map_err(blame)? {
@@ -54,6 +63,14 @@ impl Catalog {
             }
             Item::Prompt(prompt) => {
                 self.prompts.insert("prompt", key, Arc::new(prompt.prepare().map_err(blame)?))
+            }
+            Item::Extension(extension) => self.extensions.insert(
+                "extension",
+                key,
+                Arc::new(extension.prepare().map_err(blame)?),
+            ),
+            Item::Method(method) => {
+                self.methods.insert("method", key, Arc::new(method.prepare().map_err(blame)?))
             }
             Item::Resource(resource) => {
                 let ready = resource.prepare().map_err(blame)?;
@@ -78,6 +95,8 @@ impl Catalog {
             Key::Tool(name) => self.tools.get(name).or_else(|| self.tools_off.get(name))?,
             Key::Resource(uri) => self.resources.get(uri).or_else(|| self.templates.get(uri))?,
             Key::Prompt(name) => self.prompts.get(name)?,
+            Key::Extension(id) => self.extensions.get(id)?,
+            Key::Method(name) => self.methods.get(name)?,
         })
     }
 
@@ -120,12 +139,16 @@ impl Catalog {
         let prompts = self.prompts.clashes("prompt", &other.prompts);
         let resources = self.resources.clashes("resource", &other.resources);
         let templates = self.templates.clashes("resource", &other.templates);
-        tools.chain(prompts).chain(resources).chain(templates).collect()
+        let extensions = self.extensions.clashes("extension", &other.extensions);
+        let extensions = extensions.chain(self.methods.clashes("method", &other.methods));
+        tools.chain(prompts).chain(resources).chain(templates).chain(extensions).collect()
     }
 
     /// Takes over `other`'s items, each in the place of any with its key, and says which listings changed.
     pub(crate) fn merge(&mut self, other: Self) -> impl Iterator<Item = Change> + use<> {
         self.note_toolsets(other.toolsets);
+        self.extensions.merge(other.extensions);
+        self.methods.merge(other.methods);
         let changes = [
             (self.merge_tools(other.tools), Change::Tools),
             (self.prompts.merge(other.prompts), Change::Prompts),
@@ -153,7 +176,10 @@ impl Catalog {
         let prompts = self.prompts.items.into_values().map(|it| it as Owner);
         let resources =
             self.resources.items.into_values().chain(self.templates.items.into_values());
-        tools.chain(prompts).chain(resources.map(|it| it as Owner)).collect()
+        let extensions = self.extensions.items.into_values().map(|it| it as Owner);
+        let methods = self.methods.items.into_values().map(|it| it as Owner);
+        let resources = resources.map(|it| it as Owner);
+        tools.chain(prompts).chain(resources).chain(extensions).chain(methods).collect()
     }
 
     /// What every item that is on says about itself.
@@ -161,7 +187,10 @@ impl Catalog {
         let tools = self.tools.values().map(|tool| tool.about());
         let prompts = self.prompts.values().map(|prompt| prompt.about());
         let resources = self.resources.values().chain(self.templates.values());
-        tools.chain(prompts).chain(resources.map(|resource| resource.about()))
+        let resources = resources.map(|resource| resource.about());
+        let methods = self.methods.values().map(|method| method.about());
+        let extensions = self.extensions.values().map(|extension| extension.about());
+        tools.chain(prompts).chain(resources).chain(methods).chain(extensions)
     }
 
     /// The fixed resource at a normalized URI, or else the most specific template that matches it,

@@ -67,6 +67,7 @@ impl Channel {
 /// A request whose revision is settled.
 pub(crate) struct Request<'a> {
     pub(crate) channel: &'a Arc<Channel>,
+    pub(crate) method: &'a str,
     /// JSON text.
     pub(crate) id: &'a str,
     pub(crate) params: Params<'a>,

@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::json::object;
 use crate::base::sync::race;
 use crate::model::core::Core;
-use crate::model::item::{Ready, ReadyPrompt, ReadyResource, ReadyTool};
+use crate::model::item::{Ready, ReadyMethod, ReadyPrompt, ReadyResource, ReadyTool};
 use crate::protocol::error::{excerpt, log_failure};
 use crate::protocol::failure::{Failure, FailureKind};
 use crate::schema::arguments::UnknownKeys;
@@ -27,6 +27,7 @@ pub(crate) enum Subject {
     Completion(Arc<Completing>),
     /// A template that lists its members.
     Listing(Arc<ReadyResource>),
+    Method(Arc<ReadyMethod>),
 }
 
 /// An argument that has a completer, and what the user has typed for it.
@@ -45,6 +46,7 @@ impl Subject {
             Self::Prompt(prompt) => &**prompt,
             Self::Resource(resource, _) | Self::Listing(resource) => &**resource,
             Self::Completion(completing) => &*completing.item,
+            Self::Method(method) => &**method,
         }
     }
 
@@ -55,6 +57,7 @@ impl Subject {
             Self::Resource(..) => CallKind::Resource,
             Self::Completion(_) => CallKind::Completion,
             Self::Listing(_) => CallKind::Listing,
+            Self::Method(_) => CallKind::Method,
         }
     }
 
@@ -86,6 +89,7 @@ impl Subject {
             Self::Tool(ready) => ready.tool.handler.blocks(),
             Self::Prompt(ready) => ready.prompt.handler.blocks(),
             Self::Resource(ready, _) => ready.resource.handler.blocks(),
+            Self::Method(ready) => ready.method.handler.blocks(),
             // The macros cannot see whether these are plain functions.
             Self::Completion(_) | Self::Listing(_) => true,
         }
@@ -208,6 +212,9 @@ impl Invocation {
                 let parts = ready.resource.handler.call(arguments, context).await?;
                 parts.map(Output::Resource).ok_or_else(|| self.not_found(uri, None))
             }
+            Subject::Method(ready) => {
+                ready.method.handler.call(arguments, context).await.map(Output::Method)
+            }
             Subject::Completion(completing) => {
                 let Completing { item, argument, typed, .. } = &**completing;
                 let completer = item.about().completer(argument).expect("dispatch looked for it");
@@ -257,6 +264,8 @@ impl Invocation {
         let policy = self.context.channel().core.unknown_keys;
         match &self.subject {
             Subject::Tool(tool) => tool.unknown_keys(policy),
+            // A program writes these, and an extension grows by adding members.
+            Subject::Method(_) => UnknownKeys::Ignore,
             _ => policy,
         }
     }

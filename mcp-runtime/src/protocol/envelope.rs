@@ -240,6 +240,12 @@ impl<'a> Params<'a> {
         json::member(self.raw.unwrap_or("{}"), name)
     }
 
+    /// An object of the members that are the method's own.
+    pub(crate) fn without_meta(&self) -> String {
+        let members = self.raw.and_then(json::members).unwrap_or_default();
+        json::join(members.into_iter().filter(|(key, _)| key != "_meta"))
+    }
+
     /// Reads the members that only some methods have.
     pub(crate) fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
         parse("params", self.raw.unwrap_or("{}"))

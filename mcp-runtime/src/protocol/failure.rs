@@ -31,6 +31,8 @@ pub(crate) enum FailureKind {
     InsufficientScope,
     MissingCapability,
     UnsupportedVersion,
+    /// A code that an extension defines.
+    Other(i32),
     #[cfg(feature = "http")]
     HeaderMismatch,
 }
@@ -102,6 +104,7 @@ impl Failure {
             FailureKind::HeaderMismatch => -32020,
             FailureKind::MissingCapability => -32021,
             FailureKind::UnsupportedVersion => -32022,
+            FailureKind::Other(code) => code,
         }
     }
 

@@ -14,7 +14,6 @@ pub(super) use self::watch::Watch;
 use super::reply::{Body, Reply};
 use super::running::{InFlight, Job};
 use super::{Dispatched, rounds};
-use crate::base::json::{member, object};
 use crate::base::sync::race;
 use crate::model::channel::{Channel, Request};
 use crate::model::invocation::Subject;
@@ -30,22 +29,14 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Refuses a request that does not declare the extension.
 pub(super) fn require(request: &Request<'_>) -> Result<(), Failure> {
-    let message = || {
-        format!(
-            "This needs a client of MCP 2026-07-28 or later that declares the extension `{EXTENSION}`."
-        )
-    };
-    if !request.revision.has(Feature::Stateless) {
-        // These revisions have no error for a missing capability, and 2025-11-25 names this one.
-        return Err(Failure::new(FailureKind::UnknownMethod, message()));
+    if request.revision.has(Feature::Stateless) {
+        return super::extensions::require(request, EXTENSION);
     }
-    let extensions = member(request.params.meta.capabilities.unwrap_or("null"), "extensions");
-    if member(extensions, EXTENSION).starts_with('{') {
-        return Ok(());
-    }
-    Err(Failure::new(FailureKind::MissingCapability, message()).with_data(
-        object! {"requiredCapabilities": object! {"extensions": object! {EXTENSION: object! {}}}},
-    ))
+    let message = format!(
+        "This needs a client of MCP 2026-07-28 or later that declares the extension `{EXTENSION}`."
+    );
+    // These revisions have no error for a missing capability, and 2025-11-25 names this one.
+    Err(Failure::new(FailureKind::UnknownMethod, message))
 }
 
 /// A call that may become a task.

@@ -220,6 +220,10 @@ impl Context {
     /// The answer from an earlier round. Without one this stays pending, and dispatch ends the
     /// round: an error in its place could be swallowed by the handler.
     pub(super) async fn answer_from_rounds(&self, inquiry: Inquiry) -> Result<String> {
+        if !self.0.has_rounds.load(Ordering::Relaxed) {
+            let who = "only a tool, a resource or a prompt can ask the client";
+            return Err(format!("In MCP {}, {who}.", self.revision()).into());
+        }
         let index = {
             let mut rounds = lock(&self.0.rounds);
             let index = rounds.claim(inquiry);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{About, Prompt, Resource, Tool};
+use super::{About, Extension, Method, Prompt, Resource, Tool};
 use crate::Handle;
 use crate::base::uri;
 use crate::model::access::{Access, Caller};
@@ -12,6 +12,8 @@ pub(crate) enum Item {
     Tool(Tool),
     Resource(Resource),
     Prompt(Prompt),
+    Extension(Extension),
+    Method(Method),
 }
 
 /// What a server finds an item by.
@@ -20,20 +22,26 @@ pub(crate) enum Key {
     /// A normalized URI or template.
     Resource(String),
     Prompt(String),
+    Extension(String),
+    Method(String),
 }
 
 impl Item {
     pub(crate) fn about(&self) -> &About {
         let (Self::Tool(Tool { about, .. })
         | Self::Resource(Resource { about, .. })
-        | Self::Prompt(Prompt { about, .. })) = self;
+        | Self::Prompt(Prompt { about, .. })
+        | Self::Extension(Extension { about, .. })
+        | Self::Method(Method { about, .. })) = self;
         about
     }
 
     fn about_mut(&mut self) -> &mut About {
         let (Self::Tool(Tool { about, .. })
         | Self::Resource(Resource { about, .. })
-        | Self::Prompt(Prompt { about, .. })) = self;
+        | Self::Prompt(Prompt { about, .. })
+        | Self::Extension(Extension { about, .. })
+        | Self::Method(Method { about, .. })) = self;
         about
     }
 
@@ -42,6 +50,8 @@ impl Item {
             Self::Tool(tool) => Key::Tool(tool.about.name.clone()),
             Self::Resource(resource) => Key::Resource(uri::normalize(&resource.uri).into_owned()),
             Self::Prompt(prompt) => Key::Prompt(prompt.about.name.clone()),
+            Self::Extension(extension) => Key::Extension(extension.about.name.clone()),
+            Self::Method(method) => Key::Method(method.about.name.clone()),
         }
     }
 
@@ -50,6 +60,8 @@ impl Item {
             Self::Tool(tool) => ("tool", &tool.about.name),
             Self::Resource(resource) => ("resource", &resource.uri),
             Self::Prompt(prompt) => ("prompt", &prompt.about.name),
+            Self::Extension(extension) => ("extension", &extension.about.name),
+            Self::Method(method) => ("method", &method.about.name),
         }
     }
 
@@ -102,6 +114,8 @@ pub struct Group {
     pub(crate) items: Vec<Item>,
     /// The toolsets of the groups inside this one, which may have no tools yet.
     pub(crate) toolsets: Vec<String>,
+    /// Why a part of it could not be built.
+    pub(crate) mistakes: Vec<String>,
     // These reach the items when the group is added to another or to a server.
     prefix: Option<String>,
     toolset: Option<String>,
@@ -121,10 +135,12 @@ impl Group {
         let mut inner = handlers.into_group();
         self.items.append(&mut inner.items);
         self.toolsets.append(&mut inner.toolsets);
+        self.mistakes.append(&mut inner.mistakes);
         self
     }
 
-    /// Puts `prefix` and `_` before the name of every item. Resources keep their URIs.
+    /// Puts `prefix` and `_` before the name of every item. Resources keep their URIs, and
+    /// extensions their ids and methods.
     ///
     /// ```
     /// # use mcp_runtime::prelude::*;
@@ -180,8 +196,8 @@ impl Group {
     }
 }
 
-/// What a server can be given: a [`Tool`], [`Resource`], [`Prompt`] or [`Group`], or a value (or
-/// an `Arc` of one) whose type has a [`#[handlers]`](macro@crate::handlers) block.
+/// What a server can be given: a [`Tool`], [`Resource`], [`Prompt`], [`Extension`] or [`Group`],
+/// or a value (or an `Arc` of one) whose type has a [`#[handlers]`](macro@crate::handlers) block.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no handlers to add",
     note = "for a value with methods, put `#[handlers]` on its `impl` block",
@@ -215,8 +231,9 @@ impl<T: Methods> Handlers for Arc<T> {
 impl Handlers for Group {
     fn into_group(mut self) -> Group {
         for item in &mut self.items {
+            let takes_prefix = !matches!(item, Item::Extension(_) | Item::Method(_));
             let about = item.about_mut();
-            if let Some(prefix) = &self.prefix {
+            if let Some(prefix) = self.prefix.as_ref().filter(|_| takes_prefix) {
                 about.name = format!("{prefix}_{}", about.name);
             }
             about.toolsets.extend(self.toolset.clone());
@@ -226,7 +243,21 @@ impl Handlers for Group {
             *middleware = [&self.middleware[..], middleware].concat();
         }
         self.toolsets.extend(self.toolset);
-        Group { items: self.items, toolsets: self.toolsets, ..Group::default() }
+        Group {
+            items: self.items,
+            toolsets: self.toolsets,
+            mistakes: self.mistakes,
+            ..Group::default()
+        }
+    }
+}
+
+/// An error stops the server from starting, as a mistake in an item does.
+#[diagnostic::do_not_recommend]
+impl<T: Handlers, E: std::fmt::Display> Handlers for Result<T, E> {
+    fn into_group(self) -> Group {
+        let failed = |error| Group { mistakes: vec![format!("{error:#}")], ..Group::default() };
+        self.map_or_else(failed, T::into_group)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The builder: tools, resources and prompts as values. The macros lower to it.
+//! The builder: tools, resources, prompts and extensions as values. The macros lower to it.
 
 /// The setters that tools, resources and prompts share.
 macro_rules! shared_setters {
@@ -31,6 +31,41 @@ macro_rules! shared_setters {
             self
         }
 
+        call_setters!();
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __ignores_context(mut self) -> Self {
+            self.about.uses_context = false;
+            self
+        }
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __needs(mut self, needs: &[crate::model::state::Need]) -> Self {
+            self.about.note(needs);
+            self
+        }
+
+        /// Puts off the settings that read the state until the item is added to a server that has it.
+        #[doc(hidden)]
+        #[must_use]
+        pub fn __later(
+            mut self,
+            finish: impl FnOnce(Self, &crate::Handle) -> Result<Self> + Send + Sync + 'static,
+        ) -> Self {
+            self.about.finish = Some(Box::new(|item, server| match item {
+                super::Item::$kind(item) => finish(item, server).map(super::Item::$kind),
+                _ => unreachable!("an item is finished by its own function"),
+            }));
+            self
+        }
+    };
+}
+
+/// The setters of all that can be called, which includes the methods of an extension.
+macro_rules! call_setters {
+    () => {
         /// Declares an argument, which the handler takes from its [`Arguments`](crate::Arguments).
         #[must_use]
         pub fn arg<T>(mut self, arg: crate::Arg<T>) -> Self {
@@ -64,34 +99,6 @@ macro_rules! shared_setters {
             self.about.timeout = Some(limit);
             self
         }
-
-        #[doc(hidden)]
-        #[must_use]
-        pub fn __ignores_context(mut self) -> Self {
-            self.about.uses_context = false;
-            self
-        }
-
-        #[doc(hidden)]
-        #[must_use]
-        pub fn __needs(mut self, needs: &[crate::model::state::Need]) -> Self {
-            self.about.note(needs);
-            self
-        }
-
-        /// Puts off the settings that read the state until the item is added to a server that has it.
-        #[doc(hidden)]
-        #[must_use]
-        pub fn __later(
-            mut self,
-            finish: impl FnOnce(Self, &crate::Handle) -> Result<Self> + Send + Sync + 'static,
-        ) -> Self {
-            self.about.finish = Some(Box::new(|item, server| match item {
-                super::Item::$kind(item) => finish(item, server).map(super::Item::$kind),
-                _ => unreachable!("an item is finished by its own function"),
-            }));
-            self
-        }
     };
 }
 
@@ -112,6 +119,7 @@ macro_rules! completion_setter {
     };
 }
 
+mod extension;
 mod group;
 mod prompt;
 mod resource;
@@ -123,6 +131,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+pub use self::extension::{Extension, Method};
+pub(crate) use self::extension::{RESERVED_METHODS, ReadyExtension, ReadyMethod};
 use self::group::Inherited;
 pub use self::group::{Group, Handlers, Methods};
 pub(crate) use self::group::{Item, Key};

@@ -12,8 +12,8 @@ use crate::base::uri::{Encoding, expand};
 use crate::model::invocation::{Invocation, Subject};
 use crate::{Contents, Context, Link, Message, Result, ToolResult};
 
-/// Wraps tool calls, resource reads, prompt requests, and the functions that complete an argument
-/// or list a template's members. Any async function from a [`Call`] to a `Result<Output>` is one;
+/// Wraps tool calls, resource reads, prompt requests, extensions' methods, and the functions that
+/// complete an argument or list a template's members. Any async function from a [`Call`] to a `Result<Output>` is one;
 /// add it with [`Server::middleware`](crate::Server::middleware) or
 /// [`Group::middleware`](crate::Group::middleware).
 ///
@@ -91,6 +91,8 @@ pub enum CallKind {
     Completion,
     /// `resources/list`, once for each template that lists its members
     Listing,
+    /// A [`Method`](crate::Method) of an extension
+    Method,
 }
 
 /// What a handler gave, for [`Middleware`] to read or edit. A handler's own error is an `Err` instead.
@@ -109,6 +111,8 @@ pub enum Output {
     Completion(Vec<String>),
     /// A template's members.
     Listing(Vec<Link>),
+    /// The result of an extension's method.
+    Method(Map<String, Value>),
 }
 
 impl Call {
@@ -121,8 +125,8 @@ impl Call {
         self.invocation.subject.kind()
     }
 
-    /// The tool's or prompt's name, or the URI that is read. To complete or list for a resource, it
-    /// is the template.
+    /// The tool's, prompt's or method's name, or the URI that is read. To complete or list for a
+    /// resource, it is the template.
     ///
     /// A URI has one spelling here, however the client wrote it: the resource's own text, with each
     /// variable's decoded value in its place. Only characters that would end the variable are encoded.

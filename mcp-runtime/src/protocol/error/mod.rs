@@ -15,7 +15,7 @@ pub(crate) use self::disclosure::log_failure;
 pub use self::setup::SetupError;
 use crate::Capability;
 use crate::base::secrets;
-use crate::protocol::failure::Failure;
+use crate::protocol::failure::{Failure, FailureKind};
 
 /// A `Result` in which `?` works on text and on any error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -83,6 +83,12 @@ impl Error {
     /// protocol's "invalid params" and not "internal error"; from a tool it is like any other.
     pub fn invalid_argument(message: impl Into<String>) -> Self {
         Self::protocol(Failure::invalid_params(message))
+    }
+
+    /// A JSON-RPC error with a code that an [`Extension`](crate::Extension) defines. From a tool it
+    /// goes to the host, and not to the model.
+    pub fn with_code(code: i32, message: impl Into<String>) -> Self {
+        Self::protocol(Failure::new(FailureKind::Other(code), message))
     }
 
     /// The error's own message, without its causes, and with any secrets still in it.
