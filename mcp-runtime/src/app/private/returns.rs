@@ -74,9 +74,10 @@ pub mod kinds {
         __OptionalData::resource_kind -> OptionalData for [T] &&Probe<Option<T>>;
         __ResourceData::resource_kind -> Data for [T] Probe<T>;
 
-        // From `&&&wanted`, in this order.
+        // From `&&&wanted`, in this order. The first is alone at its step, so that a type which is
+        // unknown after an earlier error is not reported again as ambiguous.
         __This::source_kind -> This for [S, const C: bool] &&Wanted<S, S, C>;
-        __Typed::source_kind -> Typed for [S] &&Wanted<str, S, true>;
+        __Typed::source_kind -> Typed for [S] &&&Wanted<str, S, true>;
         __Lent::source_kind -> Lent for [T: InContext, S, const C: bool] &&&Wanted<T, S, C>;
         __Injected::source_kind -> Injected for [T: Inject, S, const C: bool] &&&Wanted<T, S, C>;
         __Mistaken::source_kind -> Mistaken for [T: LikeAnArgument + ?Sized, S, const C: bool] &Wanted<T, S, C>;
