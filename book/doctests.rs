@@ -19,6 +19,7 @@ pages! {
     asking: "src/asking.md",
     attributes: "src/attributes.md",
     authentication: "src/authentication.md",
+    choosing_tools: "src/choosing-tools.md",
     command_line: "src/command-line.md",
     errors: "src/errors.md",
     examples: "src/examples.md",

@@ -252,6 +252,17 @@ fn upload(data: Base64, more: Option<Vec<Base64>>, note: Option<String>) -> Stri
     json!([data, more, note]).to_string()
 }
 
+fn with_toolsets() -> Server {
+    let tool = |name: &str| Tool::blocking(name, |_, _| Ok("done")).description("A tool.");
+    let notes = group![].with(tool("read").read_only(true)).with(tool("write"));
+    Server::new("fixture", "1.0.0")
+        .description("A server with toolsets.")
+        .with(tool("ping").read_only(true))
+        .with(notes.prefix("note").toolset("notes"))
+        .with(tool("wipe").toolset("admin"))
+        .off_by_default(["admin"])
+}
+
 fn main() -> ExitCode {
     let server = server![echo, work, delete, order, others, picture, bytes, lines, chat];
     let server = server.name("fixture").description("A server for tests.").page_size(3);
@@ -265,6 +276,7 @@ fn main() -> ExitCode {
         Ok("one-thread") => on_one_thread(server),
         Ok("header") => server![header].run(),
         Ok("required") => server.run_with(|it, own: Required| Ok(it.version(own.port.to_string()))),
+        Ok("toolsets") => with_toolsets().run(),
         Ok("bytes") => server![upload].run(),
         Ok("misfit") => server![event].run(),
         Ok("unportable") => Server::new("some_server", "1.0.0").with(unportable()).run(),

@@ -1,6 +1,7 @@
 //! The commands of a server's binary, as real processes.
 
 mod bundle;
+mod choosing;
 mod commands;
 mod embedded;
 mod install;

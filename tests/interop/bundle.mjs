@@ -61,3 +61,17 @@ test("a bundle is valid, holds nothing private, and serves", async (t) => {
     },
   ]);
 });
+
+test("a bundle carries the choice of tools", (t) => {
+  const cwd = mkdtempSync(path.join(tmpdir(), "bundle-"));
+  t.after(() => rmSync(cwd, { recursive: true }));
+  const choice = ["--tools=notes", "--read-only"];
+  const env = { ...process.env, FIXTURE: "toolsets" };
+  execFileSync(example("cli-fixture"), ["bundle", "--publisher=Tests", ...choice], { cwd, env, stdio: "pipe" });
+
+  mcpb("unpack", path.join(cwd, readdirSync(cwd)[0]), path.join(cwd, "unpacked"));
+  const manifest = readJson(cwd, "unpacked", "manifest.json");
+  assert.deepEqual(manifest.server.mcp_config.args, choice);
+  assert.deepEqual(manifest.user_config, {});
+  assert.deepEqual(manifest.tools.map((tool) => tool.name), ["note_read"]);
+});

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
+use super::choice::is_choice;
 use super::options::{Given, Use, is_path, unicode, words};
 use super::secrets::{is_secret, variable};
 use super::terminal::{Terminal, wrap};
@@ -169,7 +170,8 @@ fn arguments(
         let key = option.get_id().to_string();
         let is_local = is_path(option) || used.is_secret();
         let is_repeated = given.uses.iter().filter(|other| other.option == *option).count() > 1;
-        if !is_local && (values.len() != 1 || is_repeated) {
+        // The manifest lists the tools that were chosen, so the choice is no setting.
+        if is_choice(option) || !is_local && (values.len() != 1 || is_repeated) {
             values.iter().try_for_each(|value| literal(&used.name(), &value.to_string_lossy()))?;
             uses.extend((!used.is_default).then(|| used.clone()));
         } else if !settings.contains_key(&key) {

@@ -6,7 +6,7 @@ use clap::{ArgMatches, Command};
 use serde_json::Value;
 
 use super::terminal::{Terminal, count, items, members, plain, wrap};
-use super::{JSON, Outcome, flag, list};
+use super::{JSON, Outcome, choice, flag, list};
 use crate::base::json::object;
 use crate::transport::in_process::connection::{Connection, parse};
 
@@ -58,8 +58,12 @@ pub(super) fn run(
     let warnings = findings.all.len() - errors;
     let size = |value: &Value| value.to_string().len();
     let bytes = size(&listings["tools"]);
+    let costs = choice::costs(connection);
     let report = if matches.get_flag(JSON) {
-        format!("{:#}", object! {"findings": findings.all, "tools": tools.len(), "bytes": bytes})
+        let report = object! {
+            "findings": findings.all, "tools": tools.len(), "bytes": bytes, "toolsets": costs
+        };
+        format!("{report:#}")
     } else {
         let mut lines = Vec::new();
         for finding in &findings.all {
@@ -79,6 +83,7 @@ pub(super) fn run(
             &format!("The listing of {listed} is {bytes} bytes.{}", largest.unwrap_or_default()),
             0,
         ));
+        lines.extend(choice::describe(&costs));
         lines.push(format!("{}, {}.", count(errors, "error"), count(warnings, "warning")));
         lines.join("\n")
     };
@@ -108,7 +113,7 @@ impl Findings {
             );
         }
         if tools > MOST_TOOLS {
-            self.error(format!("It has {tools} tools, and OpenAI's models take {MOST_TOOLS}. Merge some, or split the server."));
+            self.error(format!("It has {tools} tools, and OpenAI's models take {MOST_TOOLS}. Merge some, or put some in a toolset that is off by default."));
         }
         self.brief("instructions", instructions.unwrap_or_default());
     }

@@ -8,7 +8,7 @@ use clap::{ArgMatches, FromArgMatches};
 
 use super::options::Options;
 use super::terminal::{self, Terminal, say};
-use super::{Outcome, REVISION, check, http, install, invoke, list};
+use super::{Outcome, REVISION, check, choice, http, install, invoke, list};
 use crate::app::run::start_logging;
 use crate::base::sync::{BoxFuture, run_on_pool};
 use crate::model::core::Identity;
@@ -86,6 +86,7 @@ impl Job {
         let Self { options, matches, work } = *self;
         Box::pin(async move {
             let server = set_up.map_err(|error| format!("{error:#}"))?;
+            let server = choice::apply(server, &options.given(&matches));
             let served = match work {
                 Work::Http(address) => http::serve(server, &address, &matches).await,
                 Work::Stdio(streams) => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::terminal::{Terminal, items, plain, wrap};
-use super::{JSON, Outcome, flag, revision};
+use super::{JSON, Outcome, choice, flag, revision};
 use crate::base::json::{self, member, members, object};
 use crate::transport::in_process::connection::{Connection, parse};
 
@@ -61,6 +61,7 @@ pub(super) fn run(
     if lines.len() == preamble {
         lines.push("\nIt has no tools, resources or prompts.".into());
     }
+    lines.extend(choice::describe(&choice::costs(connection)).map(|costs| format!("\n{costs}")));
     terminal.print(&lines.join("\n")).map(|()| ExitCode::SUCCESS)
 }
 

@@ -7,6 +7,7 @@ mod bundle;
 mod check;
 #[cfg(feature = "auth")]
 mod check_auth;
+mod choice;
 mod clashes;
 pub(crate) mod embedded;
 mod http;
@@ -138,10 +139,10 @@ fn read(server: &Identity, declare: fn(Command) -> Command) -> Outcome<(Options,
     Ok((Options::new(command, declare), matches))
 }
 
-/// The options that come before any command. One that is `global` may also follow a command, and
-/// `install` and `bundle` write it into their entry.
+/// The options that come before any command. Those that choose tools may also follow one, and
+/// `install` and `bundle` write them into their entry.
 fn standard_options() -> Vec<Arg> {
-    http::arguments().into()
+    choice::arguments().into_iter().chain(http::arguments()).collect()
 }
 
 fn commands() -> Vec<Command> {

@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use super::clashes::{self, is_standard};
 use super::lead::Lead;
 use super::secrets::is_secret;
-use super::{Outcome, commands, standard_options, terminal};
+use super::{Outcome, choice, commands, standard_options, terminal};
 
 /// The options that decide how the server starts.
 pub(super) struct Options {
@@ -41,7 +41,8 @@ pub(super) struct Use<'a> {
 pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command {
     let declared = declare(Command::new(""));
     let own = || declared.get_arguments();
-    let copies = || own().filter(|own| !own.is_positional()).map(copy);
+    let choices = choice::arguments();
+    let copies = || own().filter(|own| !own.is_positional()).chain(&choices).map(copy);
     let commands =
         commands().into_iter().map(|it| clashes::mark(it).args(copies()).mut_args(narrow));
     let is_greedy = |own: &Arg| {
@@ -73,7 +74,7 @@ impl Options {
         let options = self.command.get_arguments();
         let options =
             options.filter(|it| !matches!(it.get_action(), Help | HelpLong | HelpShort | Version));
-        options.filter(|it| !is_standard(it) || it.is_global_set())
+        options.filter(|it| !is_standard(it) || choice::is_choice(it))
     }
 
     /// The command of ours that was given, by its usual name, and its arguments.

@@ -1,0 +1,99 @@
+//! `--tools`, `--no-tools` and `--read-only`, and what each toolset costs.
+
+use clap::{Arg, ArgAction};
+use serde::Serialize;
+
+use super::options::Given;
+use super::terminal::{count, wrap};
+use super::{flag, option};
+use crate::Server;
+use crate::base::json;
+use crate::model::choice::Effect;
+use crate::model::item::{Ready, ReadyTool};
+use crate::transport::in_process::connection::Connection;
+
+const TOOLS: &str = "--tools";
+const NO_TOOLS: &str = "--no-tools";
+const READ_ONLY: &str = "--read-only";
+/// About what models' tokenizers make of JSON with English in it.
+const BYTES_PER_TOKEN: usize = 4;
+
+/// They are not `global`, because clap would then forget those before a command if more follow it.
+pub(super) fn arguments() -> [Arg; 3] {
+    let only = "Offer only these tools and toolsets, separated by commas. `*` matches any text, and \
+                `default` is all that is on without this option";
+    [
+        option(TOOLS, "NAMES", only).action(ArgAction::Append),
+        option(NO_TOOLS, "NAMES", "Leave out these tools and toolsets").action(ArgAction::Append),
+        flag(READ_ONLY, "Offer only the tools that change nothing"),
+    ]
+}
+
+pub(super) fn is_choice(option: &Arg) -> bool {
+    [TOOLS, NO_TOOLS, READ_ONLY].contains(&option.get_id().as_str())
+}
+
+/// Narrows the server's tools to what the user chose.
+pub(super) fn apply(mut server: Server, given: &Given<'_>) -> Server {
+    let uses = |id| given.uses.iter().filter(move |used| used.option.get_id() == id);
+    for (id, effect) in [(TOOLS, Effect::Only), (NO_TOOLS, Effect::Never)] {
+        if let Some(first) = uses(id).next() {
+            let names = uses(id).flat_map(|used| &used.values).map(|it| it.to_string_lossy());
+            server.choice.add(effect, &first.name(), names);
+        }
+    }
+    server.choice.is_read_only |= uses(READ_ONLY).any(|used| !used.is_default);
+    server
+}
+
+/// A toolset's part of the listing, if all of it were on.
+#[derive(Serialize)]
+pub(super) struct Cost {
+    /// None for the tools that are in no toolset.
+    name: Option<String>,
+    tools: usize,
+    /// How many of them are on.
+    on: usize,
+    bytes: usize,
+}
+
+/// Empty for a server without toolsets.
+pub(super) fn costs(connection: &Connection) -> Vec<Cost> {
+    let catalog = connection.core.handle.catalog();
+    let cost = |name: Option<&String>| {
+        let is_member = |tool: &&std::sync::Arc<ReadyTool>| {
+            let toolsets = &tool.about().toolsets;
+            name.map_or(toolsets.is_empty(), |name| toolsets.contains(name))
+        };
+        let all = || catalog.tools.values().chain(catalog.tools_off.values()).filter(is_member);
+        let entries = all().map(|tool| json::raw(&tool.describe(connection.profile.revision)));
+        Cost {
+            name: name.cloned(),
+            tools: all().count(),
+            on: catalog.tools.values().filter(is_member).count(),
+            // Each entry has a comma after it.
+            bytes: entries.map(|entry| entry.get().len() + 1).sum(),
+        }
+    };
+    let mut costs: Vec<_> = catalog.toolsets.iter().map(Some).map(cost).collect();
+    if !costs.is_empty() {
+        costs.extend(Some(cost(None)).filter(|rest| rest.tools > 0));
+    }
+    costs
+}
+
+/// The costs as a paragraph, if there are any.
+pub(super) fn describe(costs: &[Cost]) -> Option<String> {
+    let line = |Cost { name, tools, on, bytes }: &Cost| {
+        let state = match *on {
+            on if on == *tools => String::new(),
+            0 => " (off)".into(),
+            on => format!(" ({on} on)"),
+        };
+        let (name, tools) = (name.as_deref().unwrap_or("in no toolset"), count(*tools, "tool"));
+        let tokens = bytes.div_ceil(BYTES_PER_TOKEN);
+        wrap(&format!("{name}: {tools}{state}, {bytes} bytes, about {tokens} tokens"), 2)
+    };
+    let lines: Vec<_> = costs.iter().map(line).collect();
+    (!lines.is_empty()).then(|| format!("Toolsets:\n{}", lines.join("\n")))
+}
