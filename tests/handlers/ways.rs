@@ -31,7 +31,7 @@ pub struct Served {
 enum Client {
     Stdio(Wire),
     Http(Peer, #[expect(dead_code, reason = "it serves until it is dropped")] Serving),
-    Test(TestClient),
+    Test(Box<TestClient>),
 }
 
 struct Serving(Option<Runtime>);
@@ -59,9 +59,9 @@ impl Served {
         let server = server(&probe).auth(Auth::new(anybody));
         let client = match way {
             Way::Stdio => Client::Stdio(Wire::serve(server)),
-            Way::TestClient => {
-                Client::Test(TestClient::new(server).caller(Caller::new("ada")).patience(PATIENCE))
-            }
+            Way::TestClient => Client::Test(
+                TestClient::new(server).caller(Caller::new("ada")).patience(PATIENCE).into(),
+            ),
             Way::Http | Way::Mounted => {
                 let listener = TcpListener::bind("127.0.0.1:0").unwrap();
                 let peer = Peer::new(listener.local_addr().unwrap(), MODERN);
