@@ -31,6 +31,7 @@ pages! {
     limits: "src/limits.md",
     middleware: "src/middleware.md",
     migrating: "src/migrating.md",
+    paging: "src/paging.md",
     prompts: "src/prompts.md",
     recipe_each_user: "src/recipes/each-user.md",
     recipe_subcommand: "src/recipes/subcommand.md",

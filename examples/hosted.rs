@@ -108,7 +108,7 @@ fn is_admin(caller: &Caller) -> bool {
 #[handlers]
 impl Board {
     /// Read the notices, newest first.
-    #[tool(read_only, open_world = false)]
+    #[tool(read_only, paged, open_world = false)]
     fn read(&self) -> Result<Vec<Notice>> {
         self.with(|_, notices| Ok(notices))
     }

@@ -75,6 +75,8 @@ fn main() -> ExitCode {
 
             // Hosts put the instructions before the model at the start of a conversation.
             let server = server.instructions(decisions.instructions()).with(decisions);
+            // Hosts cut a long result. This sends it in pages, with a tool that reads on.
+            let server = server.paged();
             // The handle reaches clients from outside any request. Watching blocks, so it gets a thread.
             Ok(server.background(|handle| async move {
                 std::thread::spawn(move || {

@@ -1,4 +1,4 @@
-//! The records as text for a model: index lines, search results and exports, all capped in size.
+//! The records as text for a model: index lines, search results and exports.
 
 use std::collections::HashSet;
 
@@ -10,8 +10,6 @@ use crate::catalog::{Adr, Catalog};
 use crate::read::line::one_line;
 use crate::read::markup::Markup;
 
-/// Hosts refuse or cut replies much beyond this many bytes.
-const LARGEST_REPLY: usize = 80_000;
 const LONGEST_TITLE: usize = 300;
 const MOST_TAGS: usize = 50;
 const MOST_PROBLEMS: usize = 20;
@@ -46,33 +44,10 @@ pub fn names(names: &[String]) -> String {
     quoted.join(", ")
 }
 
-/// As many of `items` as fit in a reply.
-pub fn fitting<T>(items: impl Iterator<Item = T>, size: impl Fn(&T) -> usize) -> Vec<T> {
-    let mut total = 0;
-    let fits = |item: &T| {
-        total += size(item) + 1;
-        total <= LARGEST_REPLY
-    };
-    items.take_while(fits).collect()
-}
-
-/// As many of `lines` as fit, and a note if that is not all.
-fn fit(lines: impl ExactSizeIterator<Item = String>) -> (String, String) {
-    let total = lines.len();
-    let kept = fitting(lines, String::len);
-    let note =
-        format!("\n\nCut after {} of {total}. list_adrs pages through every ADR.", kept.len());
-    (kept.join("\n"), if kept.len() < total { note } else { String::new() })
-}
-
 /// `lines`, or `none` if there are none, and then whatever could not be read.
-pub fn listing(
-    catalog: &Catalog,
-    lines: impl ExactSizeIterator<Item = String>,
-    none: &str,
-) -> String {
-    let (text, cut) = fit(lines);
-    format!("{}{cut}{}", if text.is_empty() { none } else { &text }, problems(catalog))
+pub fn listing(catalog: &Catalog, lines: impl Iterator<Item = String>, none: &str) -> String {
+    let text = lines.collect::<Vec<_>>().join("\n");
+    format!("{}{}", if text.is_empty() { none } else { &text }, problems(catalog))
 }
 
 pub fn problem_list(catalog: &Catalog) -> Vec<String> {
@@ -116,26 +91,6 @@ pub fn tagged(catalog: &Catalog, tag: &str) -> String {
         found.into_iter().map(|adr| index_line(adr)),
         &format!("No ADRs have the tag {:?}.", shorten(tag)),
     )
-}
-
-/// The record's text from byte `offset` on, as far as fits.
-pub fn content(adr: &Adr, offset: usize) -> Outcome<String> {
-    let text = &adr.content.text;
-    if offset > text.len() {
-        return Err(format!(
-            "The offset {offset} is past the end of {}, which has {} bytes.",
-            adr.file,
-            text.len()
-        ));
-    }
-    let boundary =
-        |at: usize| (0..=at.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
-    let (start, end) = (boundary(offset), boundary(offset + LARGEST_REPLY));
-    let cut = format!(
-        "\n\n[Cut at byte {end} of {}. Call get_adr with offset {end} for more.]",
-        text.len()
-    );
-    Ok(format!("{}{}", &text[start..end], if end < text.len() { &cut } else { "" }))
 }
 
 /// The records that hold `query` as a phrase, or failing that all of its words. Comments do not count.
@@ -238,7 +193,7 @@ pub fn graph(catalog: &Catalog) -> String {
             )
         })
     };
-    // Linked records come first, so that a cut loses only records that stand alone.
+    // Linked records come first, so that the first page of a long graph has them.
     let mut lines = Vec::new();
     for (new, old) in catalog.supersessions() {
         lines.extend(
@@ -248,8 +203,7 @@ pub fn graph(catalog: &Catalog) -> String {
         );
     }
     lines.extend((0..catalog.adrs.len()).filter_map(node));
-    let (text, cut) = fit(lines.into_iter());
-    format!("```mermaid\ngraph TD\n{text}\n```{cut}{}", problems(catalog))
+    format!("```mermaid\ngraph TD\n{}\n```{}", lines.join("\n"), problems(catalog))
 }
 
 /// Mermaid's entity codes for all that could end a label, or start markup or a directive in it.

@@ -82,10 +82,10 @@ struct Extra {
 // A tool that returns a struct gets an output schema, and its reply is both JSON and text.
 #[data]
 struct Listing {
-    /// How many records match, on all pages.
+    /// How many records match, whatever `limit` and `offset` are.
     total: usize,
     adrs: Vec<Summary>,
-    /// Present when this page was cut short of the total: the offset of the next.
+    /// Present if `limit` left some out: the offset of the first of those.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
     /// Files that were left out or not read in full, and why; or where no record was found.
@@ -207,8 +207,7 @@ impl Decisions {
             date: catalog.date(adr),
             tags: report::tags(adr),
         });
-        let adrs =
-            report::fitting(summaries, |summary| serde_json::json!(summary).to_string().len());
+        let adrs: Vec<_> = summaries.collect();
         let next_offset = Some(offset + adrs.len()).filter(|next| *next < found.len());
         Ok(Listing {
             total: found.len(),
@@ -224,11 +223,8 @@ impl Decisions {
         &self,
         /// The record's number, id or file name.
         id: Id,
-        /// Where to go on from, if an earlier reply said that it was cut.
-        #[arg(default = 0)]
-        offset: usize,
     ) -> Result<String> {
-        Ok(report::content(self.store.catalog()?.find(&id.text())?, offset)?)
+        Ok(self.store.catalog()?.find(&id.text())?.content.text.clone())
     }
 
     /// List the records that have a tag.
@@ -296,7 +292,7 @@ impl Decisions {
         let Some(adr) = catalog.lookup(id).map_err(Error::invalid_argument)? else {
             return Ok(None);
         };
-        let contents = Contents::text(uri(id), report::content(adr, 0)?);
+        let contents = Contents::text(uri(id), &adr.content.text);
         Ok(Some(contents.mime_type(adr.name.markup.mime_type())))
     }
 
@@ -339,7 +335,7 @@ impl Decisions {
         } else {
             let catalog = self.store.catalog()?;
             let adr = catalog.find(id).map_err(Error::invalid_argument)?;
-            let text = report::content(adr, 0)?;
+            let text = &adr.content.text;
             format!(
                 "This is {}:\n\n<record>\n{text}\n</record>\n\nReview that decision record",
                 adr.file

@@ -11,7 +11,7 @@ pub const PAGE: &str = include_str!("view.html");
 
 #[data]
 pub struct Timeline {
-    /// How many records there are. The list is shorter if it had to be cut.
+    /// How many records there are.
     total: usize,
     /// From oldest to newest, with the undated ones last.
     adrs: Vec<Entry>,
@@ -49,6 +49,5 @@ pub fn timeline(catalog: &Catalog) -> Timeline {
             superseded_by,
         }
     });
-    let adrs = report::fitting(entries, |entry| serde_json::json!(entry).to_string().len());
-    Timeline { total: catalog.adrs.len(), adrs }
+    Timeline { total: catalog.adrs.len(), adrs: entries.collect() }
 }

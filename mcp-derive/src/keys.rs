@@ -66,6 +66,7 @@ pub(crate) const HANDLER: &[Key] = &[
     key("input_schema",   Form::Object, &[Tool],     r#" = json!({"type": "object"})"#),
     key("output_schema",  Form::Object, &[Tool],     r#" = json!({"type": "object"})"#),
     key("keep_refs",      Form::Word,   &[Tool],     ""),
+    key("paged",          Form::Flag,   &[Tool],     ""),
     key("ui",             Form::Text,   &[Tool],     r#" = "ui://notes/board""#),
     key("task",           Form::Word,   &[Tool],     ""),
     key("task_required",  Form::Word,   &[Tool],     ""),

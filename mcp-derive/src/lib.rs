@@ -59,6 +59,7 @@ use proc_macro::TokenStream;
 /// | `read_only`, `destructive`, `idempotent`, `open_world` | Hints for hosts. Each also takes `= false`. |
 /// | `input_schema = ..`, `output_schema = ..` | A `Value` that is published untouched, and enforced. |
 /// | `keep_refs` | Publishes nested types with `$ref`. |
+/// | `paged` | Sends a long result in pages, which the model follows with `read_more`. Also takes `= false`. |
 /// | `ui = "ui://.."` | Shows the result in the MCP App at that resource. |
 /// | `task` | Runs as a task for clients that have them. Needs the feature `tasks`. |
 /// | `task_required` | Like `task`, and refuses other clients. |

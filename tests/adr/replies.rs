@@ -21,7 +21,7 @@ fn it_announces_itself_and_describes_its_tools() {
     let mut wire = Wire::spawn(example("adr").arg("--root").arg(root.path())).open(MODERN);
     let tools = wire.result("tools/list", json!({}))["tools"].take();
     let tools = tools.as_array().unwrap();
-    assert!(tools.len() == 8 && tools.iter().all(|tool| tool["title"].is_string()));
+    assert!(tools.len() == 9 && tools.iter().all(|tool| tool["title"].is_string()));
     let writers: Vec<_> = tools
         .iter()
         .filter(|tool| tool["annotations"]["readOnlyHint"] != true)
@@ -120,30 +120,40 @@ fn prompts_and_completion() {
 }
 
 #[test]
-fn long_replies_are_cut_and_say_how_to_get_the_rest() {
+fn long_results_come_in_pages_that_lose_nothing() {
     let long = format!("# Long\n\n{}", "é".repeat(100_000));
     let mut project = Project::numbered((0..400).map(|nth| {
         if nth == 0 { long.clone() } else { format!("# {}\n\nTags: a\n", "x".repeat(400)) }
     }));
-    let replies = [
-        project.resource("adr://index"),
-        project.resource("adr://timeline"),
-        project.resource("adr://content/1"),
-        project.call("search_adrs", json!({"query": "x"})),
-        project.call("filter_by_tag", json!({"tag": "a"})),
-        project.call("export_adrs", json!({})),
-        project.call("export_adrs", json!({"format": "graph"})),
-    ];
-    assert!(replies.iter().all(|reply| reply.len() < 81_000 && reply.contains("Cut ")));
-    let page = project.list(json!({"limit": 400}));
-    assert_eq!(page["next_offset"], page["adrs"].as_array().unwrap().len());
+    assert_eq!(project.resource("adr://content/1"), long);
+    assert_eq!(project.resource("adr://index").lines().count(), 400);
 
-    let mut whole = String::new();
-    while whole.len() < long.len() {
-        let page = project.call("get_adr", json!({"id": 1, "offset": whole.len()}));
-        whole += page.split("\n\n[Cut at").next().unwrap();
+    let mut read = |tool: &str, arguments| {
+        let (mut page, mut whole) = (project.wire.call(tool, arguments), String::new());
+        loop {
+            let blocks = page["content"].as_array().unwrap();
+            let texts = || blocks.iter().map(|block| block["text"].as_str().unwrap());
+            assert!(texts().map(str::len).sum::<usize>() <= 24_000, "{tool}");
+            whole.extend(texts().filter(|text| !text.starts_with("[Part ")));
+            let Some(cursor) = page["_meta"].get("nextCursor") else { return whole };
+            page = project.wire.call("read_more", json!({"cursor": cursor}));
+        }
+    };
+    assert_eq!(read("get_adr", json!({"id": 1})), long);
+    for (tool, arguments) in [
+        ("search_adrs", json!({"query": "x"})),
+        ("filter_by_tag", json!({"tag": "a"})),
+        ("export_adrs", json!({})),
+        ("export_adrs", json!({"format": "graph"})),
+        ("list_adrs", json!({"limit": 400})),
+        ("show_timeline", json!({})),
+    ] {
+        assert_eq!(
+            read(tool, arguments).matches("x…").count(),
+            399 * (1 + usize::from(tool == "search_adrs")),
+            "{tool}"
+        );
     }
-    assert_eq!(whole, long);
 }
 
 #[test]

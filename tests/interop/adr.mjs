@@ -20,7 +20,7 @@ async function life(t, era, transport) {
   const read = async (uri) => (await adr.readResource({ uri })).contents[0].text;
 
   // Once it has the listing, the client checks structured results against their schemas.
-  assert.equal((await adr.listTools()).tools.length, 8);
+  assert.equal((await adr.listTools()).tools.length, 9);
   const heard = new Promise((resolve) => adr.setNotificationHandler("notifications/resources/updated", resolve));
   const uri = "adr://index";
   await (era === "2026-07-28" ? adr.listen({ resourceSubscriptions: [uri] }) : adr.subscribeResource({ uri }));

@@ -19,6 +19,7 @@ mod crossing;
 mod failures;
 mod keys;
 mod managed;
+mod pages;
 mod rates;
 mod store;
 mod upgrade;

@@ -153,6 +153,12 @@ impl Server {
         self
     }
 
+    /// Sends every tool's long results in pages, as [`Tool::paged`](crate::Tool::paged) does for one.
+    pub fn paged(self) -> Self {
+        self.handle.catalog_mut().page_all();
+        self
+    }
+
     /// How long clients may reuse the listings. Each resource has its own setting for its contents.
     pub fn cache(mut self, cache: Cache) -> Self {
         self.cache = cache;
@@ -239,7 +245,7 @@ impl Server {
         // An item that is refused or waiting would be reported again, as one that is not there.
         if mistakes.is_empty() {
             let catalog = self.handle.catalog();
-            mistakes.extend(catalog.missing_apps());
+            mistakes.extend(catalog.missing_apps().chain(catalog.paging_mistake()));
             mistakes.extend(self.choice.mistakes(&catalog.choosable()));
         }
         mistakes.extend(self.limits.mistakes());
@@ -269,6 +275,7 @@ impl Server {
             signature: object! {"name": name, "version": version}.to_string(),
             sealer: Sealer::new(self.secret_keys.as_deref()).map_err(SetupError)?,
             budget: Budget::new(self.limits.memory),
+            kept: Default::default(),
             handler_slots: Slots::new(self.limits.requests_in_flight, "requests_in_flight"),
             stream_slots: Slots::new(self.limits.streams, "streams"),
             #[cfg(feature = "tasks")]

@@ -8,6 +8,9 @@ pub(crate) const MOST_NESTING: usize = 128;
 /// The TypeScript clients hold 10 MiB, which must also take the start of the next message.
 pub(crate) const STDIO_REPLY_SIZE: usize = (10 << 20) - (128 << 10);
 
+/// A page of a result needs room for its notices.
+pub(crate) const SMALLEST_PAGE: usize = 2000;
+
 /// The bounds on what a client can make the server hold or wait for. Set them with
 /// [`Server::limits`](crate::Server::limits).
 #[derive(Debug, Clone)]
@@ -23,6 +26,11 @@ pub struct Limits {
     /// copy as text, and if that is not enough the request fails. The default, `None`, is no limit
     /// over HTTP, and on stdio just under the 10 MiB at which TypeScript hosts hang up.
     pub reply_size: Option<usize>,
+    /// The longest page of a [paged](crate::Tool::paged) tool's result, in characters, each of
+    /// which counts as its bytes in UTF-8. At least 2,000. Default: 24,000.
+    pub max_result: usize,
+    /// How long the rest of a paged result is kept. Default: 30 minutes.
+    pub cursor_time: Duration,
     /// How deep a message's objects and arrays may nest, from 8 to 128. Default: 64.
     pub nesting: usize,
     /// How many handlers may run at once, and how many requests a batch may hold. Default: 4,096.
@@ -54,6 +62,8 @@ impl Default for Limits {
             memory: 256 << 20,
             message_size: 16 << 20,
             reply_size: None,
+            max_result: 24_000,
+            cursor_time: Duration::from_secs(30 * 60),
             nesting: 64,
             requests_in_flight: 4096,
             streams: 4096,
@@ -77,6 +87,7 @@ impl Limits {
             ("memory", self.memory, 1 << 20..=usize::MAX),
             ("message_size", self.message_size, 256..=isize::MAX as usize),
             ("reply_size", self.reply_size.unwrap_or(usize::MAX), 4096..=usize::MAX),
+            ("max_result", self.max_result, SMALLEST_PAGE..=usize::MAX),
             ("nesting", self.nesting, 8..=MOST_NESTING),
             ("requests_in_flight", self.requests_in_flight, 1..=1 << 24),
             ("streams", self.streams, 0..=1 << 24),

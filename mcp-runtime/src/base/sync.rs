@@ -70,7 +70,12 @@ pub(crate) async fn run_on_pool<T: Send + 'static>(work: impl FnOnce() -> T + Se
 /// With its types erased, so that tokio's machinery is compiled once.
 async fn run_erased(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
     let span = tracing::Span::current();
-    match tokio::task::spawn_blocking(move || span.in_scope(work)).await {
+    joined(tokio::task::spawn_blocking(move || span.in_scope(work))).await
+}
+
+/// The output of a task that nothing aborts. If it panics, so does this.
+pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
+    match task.await {
         Ok(output) => output,
         Err(error) => match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),

@@ -11,6 +11,7 @@ use crate::model::catalog::Shelf;
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::invocation::{Subject, not_found, wrong_kind};
 use crate::model::item::{Ready, ReadyResource};
+use crate::model::paging;
 use crate::protocol::envelope::Incoming;
 use crate::protocol::error::excerpt;
 use crate::protocol::failure::{Failure, FailureKind};
@@ -110,7 +111,14 @@ fn invoke(
     let job = Job { context, subject: Some(subject.clone()) };
     let call = job.start(|context, slot| async move {
         let output = subject.invoke(&context, decoded, slot).await;
-        outcome(subject, output, &context, is_retry)
+        let Subject::Tool(tool) = subject else {
+            return outcome(subject, output?, &context, is_retry);
+        };
+        let mut result = tool_result(output)?;
+        if paging::is_needed(&tool, &result, &context) {
+            result = Box::pin(paging::first_page(tool, result, &context)).await;
+        }
+        Ok(Body::Tool(result))
     });
     #[cfg(feature = "tasks")]
     if let Some(plan) = plan {
@@ -119,30 +127,31 @@ fn invoke(
     call
 }
 
-fn outcome(
-    subject: Subject,
-    output: Result<Output, Failure>,
-    context: &Context,
-    is_retry: bool,
-) -> Outcome {
-    match (subject, output) {
-        (Subject::Tool(_), Ok(Output::Tool(result))) => Ok(Body::Tool(result)),
+fn tool_result(output: Result<Output, Failure>) -> Result<ToolResult, Failure> {
+    match output {
+        Ok(Output::Tool(result)) => Ok(result),
+        Ok(_) => Err(wrong_kind()),
         // As a result, so that the model reads it and can try again.
-        (Subject::Tool(_), Err(failure))
+        Err(failure)
             if matches!(failure.kind, FailureKind::Internal | FailureKind::InvalidParams) =>
         {
-            Ok(Body::Tool(ToolResult::error([failure.message])))
+            Ok(ToolResult::error([failure.message]))
         }
-        (Subject::Prompt(prompt), Ok(Output::Prompt(messages))) => {
+        Err(failure) => Err(failure),
+    }
+}
+
+fn outcome(subject: Subject, output: Output, context: &Context, is_retry: bool) -> Outcome {
+    match (subject, output) {
+        (Subject::Prompt(prompt), Output::Prompt(messages)) => {
             Ok(Body::Messages(prompt, Message::said(messages)))
         }
-        (Subject::Resource(ready, uri), Ok(Output::Resource(parts))) => {
+        (Subject::Resource(ready, uri), Output::Resource(parts)) => {
             let mut cache = if is_retry { Cache::default() } else { ready.resource.cache };
             cache.public &= ready.about().access.is_open() && !context.is_personal();
             Ok(Body::Contents(fill_in(parts, &ready, &uri), cache))
         }
-        (_, Err(failure)) => Err(failure),
-        (_, Ok(_)) => Err(wrong_kind()),
+        _ => Err(wrong_kind()),
     }
 }
 

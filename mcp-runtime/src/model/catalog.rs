@@ -13,6 +13,7 @@ use crate::model::choice::Choice;
 use crate::model::item::{
     About, Item, Key, Ready, ReadyExtension, ReadyMethod, ReadyPrompt, ReadyResource, ReadyTool,
 };
+use crate::model::paging::{READ_MORE, read_more};
 use crate::protocol::revision::Object;
 use crate::{Caller, Group, Handle, Revision};
 
@@ -24,6 +25,8 @@ pub(crate) struct Catalog {
     choice: Choice,
     /// Every toolset that has been named, in order.
     pub(crate) toolsets: Vec<String>,
+    /// Whether tools are paged unless they say otherwise.
+    pages_all: bool,
     pub(crate) prompts: Shelf<ReadyPrompt>,
     /// Keyed by normalized URI, as `templates` is.
     pub(crate) resources: Shelf<ReadyResource>,
@@ -129,11 +132,55 @@ impl Catalog {
             }
         }
         self.tools_off.merge(off);
-        self.tools.merge(tools) | has_lost_one
+        let has_changed = self.tools.merge(tools) | has_lost_one;
+        if has_changed {
+            self.offer_read_more();
+        }
+        has_changed
+    }
+
+    pub(crate) fn remove_tool(&mut self, name: &str) -> Option<Arc<ReadyTool>> {
+        self.tools.remove(name).inspect(|_| self.offer_read_more())
+    }
+
+    pub(crate) fn page_all(&mut self) {
+        self.pages_all = true;
+        self.offer_read_more();
+    }
+
+    fn paged_tools(&self) -> impl Iterator<Item = &Arc<ReadyTool>> {
+        self.tools.values().filter(|ready| ready.tool.paged.unwrap_or(self.pages_all))
+    }
+
+    /// The author's tool that has the name which paging needs.
+    fn own_read_more(&self) -> Option<Arc<ReadyTool>> {
+        self.tools.get(READ_MORE).filter(|ready| !ready.tool.is_always_on)
+    }
+
+    pub(crate) fn paging_mistake(&self) -> Option<String> {
+        self.paged_tools().next().and(self.own_read_more()).as_deref().map(name_is_needed)
+    }
+
+    /// Lists `read_more` last, for as long as a tool that is on is paged.
+    fn offer_read_more(&mut self) {
+        if self.own_read_more().is_some() {
+            return self.paging_mistake().iter().for_each(|mistake| tracing::warn!("{mistake}"));
+        }
+        let offered = self.tools.remove(READ_MORE);
+        if self.paged_tools().inspect(|ready| ready.paging.turn_on()).count() > 0 {
+            let ready = offered.unwrap_or_else(|| Arc::new(read_more()));
+            self.tools.items.insert(READ_MORE.into(), ready);
+            self.tools.listings = Default::default();
+        }
     }
 
     /// Names each item of `other` whose name is taken here.
     pub(crate) fn clashes(&self, other: &Self) -> Vec<String> {
+        if self.tools.get(READ_MORE).is_some_and(|ready| ready.tool.is_always_on)
+            && let Some(theirs) = other.own_read_more()
+        {
+            return vec![name_is_needed(&theirs)];
+        }
         let tools = self.tools.clashes("tool", &other.tools);
         let tools = tools.chain(self.tools_off.clashes("tool", &other.tools));
         let prompts = self.prompts.clashes("prompt", &other.prompts);
@@ -210,6 +257,11 @@ impl Catalog {
             matches.min_by_key(|(ready, _)| std::cmp::Reverse(ready.template.specificity()))?;
         Some((ready.clone(), ready.arguments(&captures)))
     }
+}
+
+fn name_is_needed(own: &ReadyTool) -> String {
+    let origin = own.about().origin;
+    format!("tool `{READ_MORE}` ({origin}): paging needs that name; rename the tool")
 }
 
 /// The items of one kind, in the order in which they were added.

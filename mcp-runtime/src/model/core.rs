@@ -54,6 +54,7 @@ pub(crate) struct Core {
     pub(crate) watchdog: Watchdog,
     pub(crate) sealer: Sealer,
     pub(crate) budget: Budget,
+    pub(crate) kept: super::paging::Kept,
     pub(crate) handler_slots: Slots,
     pub(crate) stream_slots: Slots,
     #[cfg(feature = "tasks")]

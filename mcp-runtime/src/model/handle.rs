@@ -116,7 +116,7 @@ impl Handle {
     pub fn remove_tool(&self, name: &str) -> bool {
         let off = self.catalog_mut().tools_off.remove(name);
         off.map(drop_soon).is_some()
-            || self.remove(Change::Tools, |catalog| catalog.tools.remove(name))
+            || self.remove(Change::Tools, |catalog| catalog.remove_tool(name))
     }
 
     /// Removes a prompt, and says whether it was there.

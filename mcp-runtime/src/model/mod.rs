@@ -13,6 +13,7 @@ pub(crate) mod item;
 pub(crate) mod middleware;
 pub(crate) mod outbox;
 pub(crate) mod output;
+pub(crate) mod paging;
 pub(crate) mod session;
 pub(crate) mod sharing;
 pub(crate) mod slots;

@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(feature = "redis"), allow(dead_code, reason = "only replicas use all of this"))]
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +39,18 @@ pub(crate) trait Sharing: Send + Sync {
 
     /// Counts a call against an allowance that the replicas share.
     fn charge(&self, account: &str, charge: Charge) -> BoxFuture<Result<Charged, Failure>>;
+
+    /// Gives the others the pages of a long result, for `lifetime`.
+    fn keep_pages(&self, id: &str, pages: Arc<[Arc<str>]>, lifetime: Duration) -> Relaying;
+
+    /// The pages at these indexes, up to the first that is not there.
+    fn load_pages(
+        &self,
+        id: &str,
+        indexes: Range<usize>,
+    ) -> BoxFuture<Result<Vec<Arc<str>>, Failure>>;
+
+    fn drop_pages(&self, id: &str) -> Relaying;
 }
 
 /// What a call costs. A debt is a length of time, and is paid off as time passes.

@@ -12,10 +12,12 @@ mod home;
 mod link;
 mod membership;
 mod notice;
+mod pages;
 mod sessions;
 mod tasks;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -278,6 +280,22 @@ impl Sharing for Arc<Replicas> {
             let (is_allowed, owed) = this.run(&script).await?;
             Ok(Charged { is_allowed, owed: Duration::from_micros(owed) })
         })
+    }
+
+    fn keep_pages(&self, id: &str, pages: Arc<[Arc<str>]>, lifetime: Duration) -> Relaying {
+        Box::pin(self.clone().upload_pages(id.into(), pages, lifetime))
+    }
+
+    fn load_pages(
+        &self,
+        id: &str,
+        indexes: Range<usize>,
+    ) -> BoxFuture<Result<Vec<Arc<str>>, Failure>> {
+        Box::pin(self.clone().download_pages(id.into(), indexes))
+    }
+
+    fn drop_pages(&self, id: &str) -> Relaying {
+        Box::pin(self.clone().delete_pages(id.into()))
     }
 }
 

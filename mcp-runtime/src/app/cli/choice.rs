@@ -1,6 +1,6 @@
-//! `--tools`, `--no-tools` and `--read-only`, and what each toolset costs.
+//! `--tools`, `--no-tools`, `--read-only` and `--max-result`, and what each toolset costs.
 
-use clap::{Arg, ArgAction};
+use clap::{Arg, ArgAction, value_parser};
 use serde::Serialize;
 
 use super::options::Given;
@@ -8,6 +8,7 @@ use super::terminal::{count, wrap};
 use super::{flag, option};
 use crate::Server;
 use crate::base::json;
+use crate::base::limits::SMALLEST_PAGE;
 use crate::model::choice::Effect;
 use crate::model::item::{Ready, ReadyTool};
 use crate::transport::in_process::connection::Connection;
@@ -15,26 +16,30 @@ use crate::transport::in_process::connection::Connection;
 const TOOLS: &str = "--tools";
 const NO_TOOLS: &str = "--no-tools";
 const READ_ONLY: &str = "--read-only";
+const MAX_RESULT: &str = "--max-result";
 /// About what models' tokenizers make of JSON with English in it.
 const BYTES_PER_TOKEN: usize = 4;
 
 /// They are not `global`, because clap would then forget those before a command if more follow it.
-pub(super) fn arguments() -> [Arg; 3] {
+pub(super) fn arguments() -> [Arg; 4] {
     let only = "Offer only these tools and toolsets, separated by commas. `*` matches any text, and \
                 `default` is all that is on without this option";
     [
         option(TOOLS, "NAMES", only).action(ArgAction::Append),
         option(NO_TOOLS, "NAMES", "Leave out these tools and toolsets").action(ArgAction::Append),
         flag(READ_ONLY, "Offer only the tools that change nothing"),
+        option(MAX_RESULT, "CHARACTERS", "Send a tool's result in pages if it is longer than this")
+            .value_parser(value_parser!(u32).range(SMALLEST_PAGE as i64..)),
     ]
 }
 
 pub(super) fn is_choice(option: &Arg) -> bool {
-    [TOOLS, NO_TOOLS, READ_ONLY].contains(&option.get_id().as_str())
+    [TOOLS, NO_TOOLS, READ_ONLY, MAX_RESULT].contains(&option.get_id().as_str())
 }
 
-/// Narrows the server's tools to what the user chose.
-pub(super) fn apply(mut server: Server, given: &Given<'_>) -> Server {
+/// Narrows the server's tools and their results to what the user chose. If the process ends after
+/// `one_call`, nobody could follow a cursor, so the result is whole unless a page is asked for.
+pub(super) fn apply(mut server: Server, given: &Given<'_>, one_call: bool) -> Server {
     let uses = |id| given.uses.iter().filter(move |used| used.option.get_id() == id);
     for (id, effect) in [(TOOLS, Effect::Only), (NO_TOOLS, Effect::Never)] {
         if let Some(first) = uses(id).next() {
@@ -43,7 +48,14 @@ pub(super) fn apply(mut server: Server, given: &Given<'_>) -> Server {
         }
     }
     server.choice.is_read_only |= uses(READ_ONLY).any(|used| !used.is_default);
-    server
+    match uses(MAX_RESULT)
+        .filter_map(|used| used.values.first()?.to_str()?.parse().ok())
+        .next_back()
+    {
+        Some(most) => server.paged().limits(|limits| limits.max_result = most),
+        None if one_call => server.limits(|limits| limits.max_result = usize::MAX),
+        None => server,
+    }
 }
 
 /// A toolset's part of the listing, if all of it were on.

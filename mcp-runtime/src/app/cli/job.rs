@@ -86,7 +86,8 @@ impl Job {
         let Self { options, matches, work } = *self;
         Box::pin(async move {
             let server = set_up.map_err(|error| format!("{error:#}"))?;
-            let server = choice::apply(server, &options.given(&matches));
+            let one_call = matches!(&work, Work::Command(name, _) if name == "call");
+            let server = choice::apply(server, &options.given(&matches), one_call);
             let served = match work {
                 Work::Http(address) => http::serve(server, &address, &matches).await,
                 Work::Stdio(streams) => {

@@ -252,12 +252,18 @@ fn copy(own: &Arg) -> Arg {
     if let Some(count) = own.get_num_args() {
         copy = copy.num_args(count);
     }
-    copy.value_parser(clap::value_parser!(OsString))
-        .value_names(own.get_value_names().unwrap_or_default())
-        .value_delimiter(own.get_value_delimiter())
-        .require_equals(own.is_require_equals_set())
-        .allow_hyphen_values(own.is_allow_hyphen_values_set())
-        .allow_negative_numbers(own.is_allow_negative_numbers_set())
+    // The author's options are checked when set-up's are parsed. Ours have only this check.
+    let is_ours = choice::is_choice(own);
+    copy.value_parser(if is_ours {
+        own.get_value_parser().clone()
+    } else {
+        clap::value_parser!(OsString).into()
+    })
+    .value_names(own.get_value_names().unwrap_or_default())
+    .value_delimiter(own.get_value_delimiter())
+    .require_equals(own.is_require_equals_set())
+    .allow_hyphen_values(own.is_allow_hyphen_values_set())
+    .allow_negative_numbers(own.is_allow_negative_numbers_set())
 }
 
 /// Fits an option's help into 80 columns, for which clap would need another crate.

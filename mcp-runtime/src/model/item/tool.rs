@@ -10,6 +10,7 @@ use crate::base::grammar::check_name;
 use crate::base::json::object;
 use crate::model::core::Core;
 use crate::model::output::SchemaSource;
+use crate::model::paging::Paging;
 use crate::protocol::revision::{Feature, Object};
 use crate::schema::arguments::{Signature, UnknownKeys};
 use crate::schema::order::InOrder;
@@ -39,6 +40,8 @@ pub struct Tool {
     input_schema: Option<Value>,
     output_schema: Option<Value>,
     keep_refs: bool,
+    /// `None` leaves it to the server.
+    pub(crate) paged: Option<bool>,
     /// For a tool of the runtime's own that other tools rely on, which no choice turns off.
     pub(crate) is_always_on: bool,
     /// The URI of the tool's MCP App.
@@ -79,6 +82,7 @@ impl Tool {
             input_schema: None,
             output_schema: None,
             keep_refs: false,
+            paged: None,
             is_always_on: false,
             ui: None,
             #[cfg(feature = "tasks")]
@@ -146,6 +150,15 @@ impl Tool {
         self
     }
 
+    /// Sends a result that is longer than [`Limits::max_result`](crate::Limits::max_result) in
+    /// pages, which the model reads or searches with a further tool, `read_more`. The handler runs
+    /// once. `false` exempts the tool from [`Server::paged`](crate::Server::paged).
+    #[must_use]
+    pub fn paged(mut self, paged: bool) -> Self {
+        self.paged = Some(paged);
+        self
+    }
+
     /// Shows the tool's result in an MCP App: the HTML page of this server's `ui://` resource.
     /// Hosts without that extension see an ordinary tool.
     #[must_use]
@@ -194,6 +207,7 @@ impl Tool {
             supplied_output,
             published_output: OnceLock::new(),
             keys_are_harmless,
+            paging: Paging::default(),
         })
     }
 }
@@ -207,6 +221,7 @@ pub(crate) struct ReadyTool {
     published_output: OnceLock<Result<Supplied, String>>,
     /// No key can be a misspelt argument, and the call changes nothing.
     keys_are_harmless: bool,
+    pub(crate) paging: Paging,
 }
 
 impl ReadyTool {
@@ -214,10 +229,18 @@ impl ReadyTool {
         if self.keys_are_harmless { UnknownKeys::Ignore } else { servers_policy }
     }
 
-    /// Whether the author's code can look at more of a request than its decoded arguments.
+    pub(crate) fn output_schema(&self) -> Option<&Value> {
+        self.output.as_ref().map(|output| &output.schema)
+    }
+
+    /// Whether the author's code can look at more of a request than its decoded arguments. Paging
+    /// does too, to learn whether the client draws the tool's App.
     pub(crate) fn sees_the_request(&self, core: &Core) -> bool {
         let About { uses_context, middleware, .. } = self.about();
-        *uses_context || !middleware.is_empty() || !core.middleware.is_empty()
+        *uses_context
+            || !middleware.is_empty()
+            || !core.middleware.is_empty()
+            || self.tool.ui.is_some()
     }
 
     /// Makes a handler's result agree with the published output schema.
@@ -291,6 +314,7 @@ impl Ready for ReadyTool {
 
     fn describe(&self, revision: Revision) -> Object {
         let tool = &self.tool;
+        let widened = self.output_schema().and_then(|schema| self.paging.widen(schema));
         let hints = revision
             .object()
             // The only place for a title until tools had one of their own.
@@ -305,7 +329,7 @@ impl Ready for ReadyTool {
             .set_if(
                 Feature::StructuredResults,
                 "outputSchema",
-                self.output.as_ref().map(|output| InOrder(&output.schema)),
+                widened.as_ref().or(self.output_schema()).map(InOrder),
             )
             .set_if(Feature::ToolHints, "annotations", hints.unless_empty())
     }

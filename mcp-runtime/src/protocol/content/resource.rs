@@ -94,7 +94,7 @@ impl Link {
             .set_if(Feature::Icons, "icons", Some(&self.icons).filter(|icons| !icons.is_empty()))
     }
 
-    pub(super) fn as_prose(&self) -> String {
+    pub(crate) fn as_prose(&self) -> String {
         let link = format!("{} <{}>", self.title.as_ref().unwrap_or(&self.name), self.uri);
         match &self.description {
             Some(description) => format!("{link}: {description}"),

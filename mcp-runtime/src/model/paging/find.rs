@@ -1,0 +1,144 @@
+//! Picks out of pages the lines and items that hold a phrase, in any letter case.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+
+use super::Room;
+use super::page::{NOTICE, Origin, Page, Piece, boundary, lines, quoted};
+use crate::base::json;
+
+/// In characters.
+pub(super) const LONGEST_PHRASE: usize = 200;
+/// Of a line that is too long to give whole, this many bytes are shown on each side of a match.
+const MARGIN: usize = 120;
+
+/// A search that fills one page with matches.
+pub(super) struct Search {
+    phrase: Finder<'static>,
+    /// The phrase as it stands inside a JSON string, if that differs.
+    escaped: Option<Finder<'static>>,
+    /// Whether the phrase has cased letters beyond ASCII, which make folding slower.
+    folds_all: bool,
+    folded: Vec<u8>,
+    room: Room,
+    /// The matches, one to a line.
+    pub(super) found: String,
+    pub(super) count: usize,
+    lines: usize,
+}
+
+impl Search {
+    pub(super) fn new(phrase: &str, room: Room) -> Self {
+        let is_cased = |c: char| !c.is_ascii() && (c.is_lowercase() || c.is_uppercase());
+        let folds_all = phrase.chars().any(is_cased);
+        let finder = |text: &str| {
+            let mut folded = Vec::new();
+            fold(text, folds_all, &mut folded);
+            Finder::new(&folded).into_owned()
+        };
+        let escaped = json::raw(phrase).to_string();
+        Self {
+            phrase: finder(phrase),
+            escaped: (!json::is_plain(phrase)).then(|| finder(&escaped[1..escaped.len() - 1])),
+            folds_all,
+            folded: Vec::new(),
+            room: Room { bytes: room.bytes - NOTICE, lines: room.lines - 4, ..room },
+            found: String::new(),
+            count: 0,
+            lines: 0,
+        }
+    }
+
+    /// Adds the matches in `page`, after the first `skipped`. If there is no room for all of them,
+    /// it gives how many to skip the next time.
+    pub(super) fn add(&mut self, page: &Page<'_>, skipped: usize) -> Option<usize> {
+        let mut nth = 0;
+        for (piece, text) in page.pieces() {
+            let (mut counted, mut number) = (piece.lead, piece.number);
+            for passage in self.passages(piece, text) {
+                nth += 1;
+                if nth <= skipped {
+                    continue;
+                }
+                let start = passage.start.max(counted);
+                (counted, number) = (start, number + lines(&text[counted..start]));
+                let line = describe(piece, number, text, passage);
+                let is_full = self.found.len() + line.len() > self.room.bytes
+                    || self.lines + lines(&line) > self.room.lines;
+                if is_full && self.count > 0 {
+                    return Some(nth - 1);
+                }
+                self.found += &line;
+                (self.count, self.lines) = (self.count + 1, self.lines + lines(&line));
+            }
+        }
+        None
+    }
+
+    /// The lines of a piece that hold the phrase, or the passages around it in a very long one.
+    fn passages(&mut self, piece: &Piece, text: &str) -> Vec<Range<usize>> {
+        fold(text, self.folds_all, &mut self.folded);
+        let is_json = matches!(piece.origin, Origin::Items(_) | Origin::Members(_));
+        let mut hits = Vec::new();
+        for finder in self.escaped.iter().filter(|_| is_json).chain([&self.phrase]) {
+            let length = finder.needle().len();
+            // One that ends in the lead belongs to the page before.
+            let from = (piece.lead + 1).saturating_sub(length);
+            hits.extend(
+                finder.find_iter(&self.folded[from..]).map(|at| from + at..from + at + length),
+            );
+        }
+        hits.sort_by_key(|hit| hit.start);
+        let mut passages: Vec<Range<usize>> = Vec::new();
+        for hit in hits {
+            if passages.last().is_some_and(|last| hit.end <= last.end) {
+                continue;
+            }
+            let start = text[..hit.start].rfind('\n').map_or(0, |at| at + 1);
+            let end = text[hit.end..].find('\n').map_or(text.len(), |at| hit.end + at);
+            let is_split = start < piece.lead || end == text.len() && piece.ends_inside_line;
+            passages.push(match is_split || end - start > self.room.bytes / 2 {
+                true => {
+                    let from = boundary(text, hit.start.saturating_sub(MARGIN));
+                    from.max(start)..boundary(text, hit.end + MARGIN).min(end)
+                }
+                false => start..end,
+            });
+        }
+        passages
+    }
+}
+
+/// A match as the model sees it: where it is, and its text, with `…` where the line goes on.
+fn describe(piece: &Piece, number: usize, text: &str, passage: Range<usize>) -> String {
+    let place = match &piece.origin {
+        Origin::Block(None) => format!("line {number}"),
+        Origin::Block(Some(block)) => format!("block {block}, line {number}"),
+        Origin::String(path) => format!("{}, line {number}", quoted(path)),
+        Origin::Items(path) => format!("{}[{number}]", quoted(path)),
+        Origin::Members(path) => quoted(path),
+    };
+    let (before, after) = (&text[..passage.start], &text[passage.end..]);
+    let starts = before.ends_with('\n') || before.is_empty() && piece.lead == 0;
+    let ends = after.starts_with('\n') || after.is_empty() && !piece.ends_inside_line;
+    let dots = |is_whole| if is_whole { "" } else { "…" };
+    format!("{place}: {}{}{}\n", dots(starts), text[passage].trim_end_matches('\r'), dots(ends))
+}
+
+/// Puts `text` in lower case without moving any character, so a match is at the same place in both.
+fn fold(text: &str, folds_all: bool, folded: &mut Vec<u8>) {
+    folded.clear();
+    folded.extend(text.as_bytes().iter().map(u8::to_ascii_lowercase));
+    if !folds_all || text.is_ascii() {
+        return;
+    }
+    for (at, letter) in text.char_indices().filter(|(_, c)| !c.is_ascii()) {
+        // Greek has two small sigmas for one capital.
+        let lower =
+            if letter == 'ς' { 'σ' } else { letter.to_lowercase().next().unwrap_or(letter) };
+        if lower.len_utf8() == letter.len_utf8() {
+            lower.encode_utf8(&mut folded[at..]);
+        }
+    }
+}
