@@ -257,7 +257,7 @@ fn copy(own: &Arg) -> Arg {
     copy.value_parser(if is_ours {
         own.get_value_parser().clone()
     } else {
-        clap::value_parser!(OsString).into()
+        clap::value_parser!(OsString)
     })
     .value_names(own.get_value_names().unwrap_or_default())
     .value_delimiter(own.get_value_delimiter())
