@@ -42,6 +42,7 @@ pages! {
     state: "src/state.md",
     stdio: "src/stdio.md",
     tasks: "src/tasks.md",
+    telemetry: "src/telemetry.md",
     testing: "src/testing.md",
     tools: "src/tools.md",
     troubleshooting: "src/troubleshooting.md",

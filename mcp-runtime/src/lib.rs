@@ -33,6 +33,7 @@
 //! | be one command of a larger program | `Cli` |
 //! | wrap every call | [`Middleware`] |
 //! | add methods to the protocol | [`Extension`] and [`Method`] |
+//! | hear how each request ended | [`Server::observe`] |
 //! | test the server | [`testing`] |
 //! | do without macros | [`Tool`], [`Resource`], [`Prompt`] and [`Arg`] |
 //!
@@ -47,6 +48,7 @@
 //! | `tasks` | Tools that run as long tasks |
 //! | `redis` | Replicas that share notifications, sessions and tasks: `Server::redis` |
 //! | `skills` | The Skills extension, which serves a folder of skills: `skills::folder` and `skills::embed!` |
+//! | `otel` | Traces and metrics by OTLP: `Server::telemetry` |
 //! | `bundle` | The `bundle` command, which packs a server for one-click install |
 //! | `jsonschema` | Every JSON Schema keyword, in schemas that you supply yourself |
 
@@ -89,6 +91,7 @@ pub use crate::model::handle::Handle;
 pub use crate::model::item::{Cache, Extension, Group, Handlers, Method, Prompt, Resource, Tool};
 pub use crate::model::middleware::{Call, CallKind, Middleware, Output, RateLimit};
 pub use crate::model::output::{PromptOutput, ResourceOutput, Structured, ToolOutput};
+pub use crate::model::served::{Outcome, Served};
 pub use crate::protocol::client::{Capability, Client};
 pub use crate::protocol::content::{
     Block, Body, Content, Contents, Icon, Link, Message, Role, Theme, ToolResult, uri,

@@ -19,6 +19,7 @@ mod diagnosis;
 mod introspection;
 mod keys;
 mod notebooks;
+mod observers;
 mod providers;
 mod setup;
 mod several;

@@ -8,6 +8,7 @@ mod extensions;
 mod guards;
 mod lists;
 mod middleware;
+mod observers;
 mod progress;
 mod questions;
 mod replacing;

@@ -13,7 +13,7 @@ fn a_span_has_the_conventional_names_and_no_arguments() {
         json!({"name": "echo", "arguments": {"text": "s3cret"}, "_meta": {"traceparent": parent}}),
     );
     wire.call("add", json!({"a": "s3cret"}));
-    wire.request("resources/read", json!({"uri": "doc://a?key=s3cret"}));
+    wire.request("resources/read", json!({"uri": "doc://s3cret?key=s3cret"}));
     wire.request("tools/call", json!({"name": "x\nforged line"}));
     wire.close();
     let log = wire.finish().1;
@@ -29,8 +29,8 @@ fn a_span_has_the_conventional_names_and_no_arguments() {
             &traceparent,
         ],
         &[r#"error.type="tool_error""#],
-        &[r#"mcp.resource.uri="doc://a""#, r#"error.type="-32602""#],
-        &[r#"gen_ai.tool.name="x\nforged line""#],
+        &[r#"otel.name="resources/read""#, r#"error.type="-32602""#],
+        &[r#"otel.name="tools/call" "#, r#"gen_ai.tool.name="x\nforged line""#],
     ];
     assert_eq!(served.len(), expected.len(), "{log}");
     for (line, parts) in served.iter().zip(expected) {

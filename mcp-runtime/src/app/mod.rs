@@ -17,4 +17,5 @@ pub mod skills;
 mod state;
 mod stdio;
 mod stop;
+mod telemetry;
 pub mod testing;

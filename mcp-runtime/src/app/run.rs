@@ -97,7 +97,10 @@ pub(crate) fn start_logging(shows_failures: bool) {
         asked.as_ref().and_then(|parsed| parsed.as_ref().ok().cloned()).unwrap_or_else(usual);
     // Colour would be on, even for a pipe, if any crate in the program asked for the feature.
     let log = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(|| Log);
-    let is_ours = tracing_subscriber::registry().with(filter).with(log).try_init().is_ok();
+    let subscriber = tracing_subscriber::registry().with(log.with_filter(filter));
+    #[cfg(feature = "otel")]
+    let subscriber = subscriber.with(super::telemetry::spans::layer());
+    let is_ours = subscriber.try_init().is_ok();
     if let (true, Some(Err(error))) = (is_ours, asked) {
         tracing::warn!("RUST_LOG is ignored: {error}");
     }

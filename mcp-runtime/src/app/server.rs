@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::telemetry::Telemetry;
 use crate::base::budget::Budget;
 use crate::base::json::object;
 use crate::base::seal::Sealer;
@@ -56,6 +57,7 @@ pub struct Server {
     has_lent_handle: bool,
     background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
     pub(super) stop_hooks: StopHooks,
+    pub(super) telemetry: Telemetry,
     /// For each stop hook, whether the state that it takes is there.
     pub(super) stop_checks: Vec<StateCheck>,
     /// What was given to `with`, from the first group that takes state which has yet to be given.
@@ -94,6 +96,7 @@ impl Server {
             stop_checks: Vec::new(),
             waiting: Vec::new(),
             choice: Choice::default(),
+            telemetry: Telemetry::default(),
             mistakes: Vec::new(),
         }
     }
@@ -270,6 +273,7 @@ impl Server {
             || !self.middleware.is_empty()
             || self.handle.catalog().abouts().any(has_context);
         let Identity { name, version, .. } = &self.identity;
+        let (observers, flush) = self.telemetry.start(&self.identity);
         let core = Core {
             // Sent with every result, so it leaves out the icons, which can be large.
             signature: object! {"name": name, "version": version}.to_string(),
@@ -287,14 +291,16 @@ impl Server {
             limits: self.limits,
             unknown_keys: self.unknown_keys,
             middleware: self.middleware.iter().map(Arc::downgrade).collect(),
+            observers: observers.as_ref().map(Arc::downgrade).unwrap_or_default(),
             timeout: self.timeout,
             handle: self.handle,
             can_change,
             watchdog: Watchdog::default(),
             runtime: tokio::runtime::Handle::current(),
         };
-        let middleware = self.middleware.into_iter().map(|it| it as Owner).collect();
-        let serving = Serving::new(core, middleware, self.stop_hooks);
+        let middleware = self.middleware.into_iter().map(|it| it as Owner);
+        let middleware = middleware.chain(observers.map(|it| it as Owner)).collect();
+        let serving = Serving::new(core, middleware, self.stop_hooks, flush);
         for task in self.background {
             serving.spawn(task(serving.core.handle.clone()));
         }

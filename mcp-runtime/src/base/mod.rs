@@ -5,12 +5,14 @@ pub(crate) mod budget;
 pub(crate) mod descriptors;
 pub(crate) mod json;
 pub(crate) mod limits;
+#[cfg(any(feature = "http", feature = "otel"))]
+pub(crate) mod loopback;
 pub(crate) mod seal;
 pub(crate) mod secrets;
 pub(crate) mod spelling;
 pub(crate) mod stderr;
 pub(crate) mod sync;
-#[cfg(any(feature = "auth", feature = "redis"))]
+#[cfg(any(feature = "auth", feature = "otel", feature = "redis"))]
 pub(crate) mod tls;
 pub(crate) mod uri;
 pub(crate) mod watchdog;

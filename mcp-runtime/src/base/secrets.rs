@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::base::sync::lock;
 
-const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 /// A shorter value would match by chance too often to be taken out.
 const SHORTEST: usize = 4;
 /// A value of this length is taken out even from the middle of a word.

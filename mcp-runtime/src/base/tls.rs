@@ -1,4 +1,4 @@
-//! The cryptography for TLS to an issuer or to Redis.
+//! The cryptography for TLS to an issuer, a collector or Redis.
 //!
 //! rustls picks its default provider by its crate features, and panics if there are two. So this
 //! crate turns on neither `ring` nor `aws_lc_rs`, installs no default, and brings a provider that

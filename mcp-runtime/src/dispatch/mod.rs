@@ -6,6 +6,7 @@ mod completion;
 mod extensions;
 mod lifecycle;
 mod lists;
+mod parents;
 mod reply;
 mod rounds;
 mod running;
@@ -23,7 +24,9 @@ use tokio::task::JoinSet;
 pub(crate) use self::reply::Reply;
 use self::reply::{Addressee, Body};
 pub(crate) use self::running::Running;
-use crate::Revision;
+use self::trace::Watch;
+#[cfg(feature = "http")]
+pub(crate) use self::trace::{Arrival, is_watched};
 use crate::base::json;
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::core::Core;
@@ -34,6 +37,7 @@ use crate::protocol::error::excerpt;
 use crate::protocol::failure::{Failure, FailureKind, missing_meta};
 use crate::protocol::revision::Feature;
 use crate::protocol::salvage::Salvage;
+use crate::{Client, Level, Revision};
 
 pub(crate) enum Dispatched {
     /// A notification or a response, which gets no reply.
@@ -45,6 +49,14 @@ pub(crate) enum Dispatched {
 }
 
 type Method = fn(Request<'_>) -> Result<Dispatched, Failure>;
+
+/// How a request is to be served.
+struct Route {
+    serve: Method,
+    revision: Revision,
+    handshake: Option<Arc<Client>>,
+    log_level: Option<Level>,
+}
 
 /// A method, and what a revision must have for it to exist.
 fn method(name: &str) -> Option<(Method, Option<Feature>)> {
@@ -87,11 +99,7 @@ impl Channel {
         decoded: Option<Decoded>,
     ) -> Dispatched {
         match (envelope.method.as_deref(), envelope.id) {
-            (Some(method), Some(id)) => {
-                self.request(method, id, envelope.params, decoded).unwrap_or_else(|failure| {
-                    Dispatched::Reply(Reply::failure(Some(id.into()), failure))
-                })
-            }
+            (Some(method), Some(id)) => self.request(method, id, envelope.params, decoded),
             (Some("notifications/cancelled"), None) => {
                 self.cancel(&envelope.params).map_or(Dispatched::Nothing, Dispatched::Relaying)
             }
@@ -117,9 +125,12 @@ impl Channel {
         }
         let (mut replies, mut running, mut relaying) = (Vec::new(), Vec::new(), Vec::new());
         for message in messages {
-            let refuse = |failure| match Salvage::id_in(message.as_bytes()) {
-                Some(id) => Dispatched::Reply(Reply::failure(Some(id), failure)),
-                None => Dispatched::Nothing,
+            let refuse = |failure| {
+                self.report_refusal(&failure);
+                match Salvage::id_in(message.as_bytes()) {
+                    Some(id) => Dispatched::Reply(Reply::failure(Some(id), failure)),
+                    None => Dispatched::Nothing,
+                }
             };
             // A subscription in a batch would never be ended when its caller's token lapses.
             let stands_alone =
@@ -173,7 +184,34 @@ impl Channel {
         id: &str,
         params: Params<'_>,
         decoded: Option<Decoded>,
-    ) -> Result<Dispatched, Failure> {
+    ) -> Dispatched {
+        let route = self.route(name, &params);
+        let revision = route.as_ref().ok().map(|route| route.revision);
+        let watch = Watch::request(self, name, id, &params, revision);
+        let serve = || {
+            let served = route.and_then(|Route { serve, revision, handshake, log_level }| {
+                serve(Request {
+                    channel: self,
+                    method: name,
+                    id,
+                    params,
+                    decoded,
+                    revision,
+                    handshake,
+                    log_level,
+                })
+            });
+            served.unwrap_or_else(|failure| {
+                Dispatched::Reply(Reply::failure(Some(id.into()), failure))
+            })
+        };
+        match watch {
+            None => serve(),
+            Some(watch) => watch.follow(serve),
+        }
+    }
+
+    fn route(self: &Arc<Self>, name: &str, params: &Params<'_>) -> Result<Route, Failure> {
         let unknown = |detail: &str| {
             Failure::new(
                 FailureKind::UnknownMethod,
@@ -209,20 +247,7 @@ impl Channel {
             .log_level
             .map(|json| envelope::parse(meta_keys::LOG_LEVEL, json))
             .transpose()?;
-        trace::serve(
-            name,
-            serve,
-            Request {
-                channel: self,
-                method: name,
-                id,
-                params,
-                decoded,
-                revision,
-                handshake,
-                log_level,
-            },
-        )
+        Ok(Route { serve, revision, handshake, log_level })
     }
 
     fn cancel(&self, params: &Params<'_>) -> Option<Relaying> {

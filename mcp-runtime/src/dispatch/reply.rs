@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::running::InFlight;
+use super::trace::Watch;
 use crate::base::budget::SMALL;
 use crate::base::seal;
 use crate::base::wire::{self, close, key, list_member, member, raw_member};
@@ -63,6 +64,8 @@ pub(crate) enum Addressee {
     Id(Box<str>),
     /// Keeps the request in flight until its reply has been queued.
     InFlight(InFlight),
+    /// The watch reports when the reply is dropped, which is after it has been written.
+    Watched(Box<(Box<Watch>, Addressee)>),
 }
 
 impl Addressee {
@@ -70,6 +73,13 @@ impl Addressee {
         match self {
             Self::Id(id) => id,
             Self::InFlight(request) => request.id(),
+            Self::Watched(watched) => watched.1.id(),
+        }
+    }
+
+    fn overflowed(&self, code: Option<i32>) {
+        if let Self::Watched(watched) = self {
+            watched.0.overflowed(code);
         }
     }
 }
@@ -84,6 +94,17 @@ impl Reply {
 
     pub(crate) fn failure(id: Option<Box<str>>, failure: Failure) -> Self {
         Self::Failure { to: id.map(Addressee::Id), failure }
+    }
+
+    pub(super) fn watched_by(self, watch: Box<Watch>) -> Self {
+        let watched = |to| Addressee::Watched(Box::new((watch, to)));
+        match self {
+            Self::Success { to, revision, body } => {
+                Self::Success { to: watched(to), revision, body }
+            }
+            Self::Failure { to, failure } => Self::Failure { to: to.map(watched), failure },
+            batch @ Self::Batch(_) => batch,
+        }
     }
 
     pub(super) fn scopes_lacking(&self) -> Option<impl Iterator<Item = &str>> {
@@ -111,9 +132,9 @@ impl Reply {
             return;
         }
         out.truncate(start);
-        let id = match self {
-            Self::Success { to, .. } => Some(to.id().into()),
-            Self::Failure { to, .. } => to.as_ref().map(|to| to.id().into()),
+        let to = match self {
+            Self::Success { to, .. } => Some(to),
+            Self::Failure { to, .. } => to.as_ref(),
             Self::Batch(replies) => return self.write(core, most, most / replies.len() - 1, out),
         };
         let message = if size > most {
@@ -124,8 +145,9 @@ impl Reply {
             )
         };
         tracing::warn!("a request failed. {message}");
-        Self::failure(id, Failure::new(FailureKind::Internal, message))
-            .write(core, most, most, out);
+        let failure = Failure::new(FailureKind::Internal, message);
+        to.into_iter().for_each(|to| to.overflowed(Some(failure.code())));
+        Self::failure(to.map(|to| to.id().into()), failure).write(core, most, most, out);
     }
 
     /// `share` is the room for each reply of a batch.
@@ -142,7 +164,7 @@ impl Reply {
                 open(Some(id), out);
                 out.extend_from_slice(br#""result":{"#);
                 let room = most.saturating_sub(id.len() + core.signature.len() + ENVELOPE_SIZE);
-                body.write_members(*revision, room, core, out);
+                body.write_members(to, *revision, room, core, out);
                 if revision.has(Feature::Stateless) {
                     body.write_stateless_members(id, *revision, core, out);
                 }
@@ -169,7 +191,14 @@ impl Reply {
 }
 
 impl Body {
-    fn write_members(&self, revision: Revision, room: usize, core: &Core, out: &mut Vec<u8>) {
+    fn write_members(
+        &self,
+        to: &Addressee,
+        revision: Revision,
+        room: usize,
+        core: &Core,
+        out: &mut Vec<u8>,
+    ) {
         match self {
             Self::Empty | Self::SubscriptionEnded => {}
             Self::Object(object) | Self::Discovery(object, _) => wire::members(out, object),
@@ -188,7 +217,9 @@ impl Body {
             Self::Task { record, .. } => record.write_members(out),
             Self::Tool(result) => {
                 let server = revision.has(Feature::Stateless).then_some(&*core.signature);
-                result.write_members(revision, room, server, out);
+                if !result.write_members(revision, room, server, out) {
+                    to.overflowed(None);
+                }
             }
             Self::Contents(parts, _) => {
                 list_member(out, "contents", parts, |part, out| part.write(revision, out))

@@ -178,6 +178,7 @@ impl Attempt<'_> {
     fn panicked(&self) -> Option<Outcome> {
         // The panic's own message may hold anything, so it goes only to stderr.
         let message = "The handler panicked. The server's log has the details.";
+        self.context.note_setback(crate::Outcome::Panicked);
         self.context.cancel().then(|| match self.subject {
             Some(Subject::Tool(_)) if !self.context.is_task() => {
                 Ok(Body::Tool(ToolResult::error([message])))

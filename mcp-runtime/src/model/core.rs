@@ -45,6 +45,7 @@ pub(crate) struct Core {
     pub(crate) limits: Limits,
     pub(crate) unknown_keys: UnknownKeys,
     pub(crate) middleware: Vec<Weak<Layer>>,
+    pub(crate) observers: Weak<super::served::Observers>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) handle: Handle,
     /// Whether any of the author's code has the means to add an item or announce a change.

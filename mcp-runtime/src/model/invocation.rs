@@ -233,6 +233,7 @@ impl Invocation {
             match &self.subject {
                 Subject::Resource(_, uri) => self.not_found(uri, Some(&problems.to_string())),
                 subject => {
+                    self.context.note_setback(crate::Outcome::Invalid);
                     let message =
                         format!("Invalid arguments for `{}`:\n{problems}", subject.name());
                     Error::invalid_argument(message).quoting_arguments("Invalid arguments.")

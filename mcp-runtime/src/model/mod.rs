@@ -14,6 +14,7 @@ pub(crate) mod middleware;
 pub(crate) mod outbox;
 pub(crate) mod output;
 pub(crate) mod paging;
+pub(crate) mod served;
 pub(crate) mod session;
 pub(crate) mod sharing;
 pub(crate) mod slots;

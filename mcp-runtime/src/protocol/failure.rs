@@ -19,6 +19,7 @@ pub(crate) struct Failure {
 pub(crate) enum FailureKind {
     Unparsable,
     InvalidRequest,
+    TooLarge,
     UnknownMethod,
     InvalidParams,
     /// The per-request metadata is missing or malformed.
@@ -59,9 +60,12 @@ impl Failure {
     }
 
     pub(crate) fn too_large(limit: usize) -> Self {
-        Self::invalid_request(format!(
-            "The message is larger than the server's limit of {limit} bytes (`Limits::message_size`)."
-        ))
+        Self::new(
+            FailureKind::TooLarge,
+            format!(
+                "The message is larger than the server's limit of {limit} bytes (`Limits::message_size`)."
+            ),
+        )
     }
 
     /// Not `Unavailable`, whose status would invite a retry of work that is partly done.
@@ -95,7 +99,9 @@ impl Failure {
     pub(crate) fn code(&self) -> i32 {
         match self.kind {
             FailureKind::Unparsable => -32700,
-            FailureKind::InvalidRequest | FailureKind::InsufficientScope => -32600,
+            FailureKind::InvalidRequest
+            | FailureKind::TooLarge
+            | FailureKind::InsufficientScope => -32600,
             FailureKind::UnknownMethod => -32601,
             FailureKind::InvalidParams | FailureKind::InvalidMeta => -32602,
             FailureKind::ResourceNotFound(revision) => revision.resource_not_found_code(),

@@ -36,23 +36,32 @@ pub(crate) trait Transport: Sync {
 /// A server from its start until it has wound down.
 pub(crate) struct Serving {
     pub(crate) core: Arc<Core>,
-    /// The core has only weak references to these, since a stuck thread may keep the core for ever.
+    /// With the observers. The core has only weak references to these, since a stuck thread may keep
+    /// the core for ever.
     middleware: Mutex<Vec<Owner>>,
     /// Each gives back its future if it is stopped before it finishes.
     background: Mutex<JoinSet<Option<BoxFuture<()>>>>,
     pub(crate) stop_hooks: StopHooks,
+    /// Sends the last telemetry as it is dropped, which blocks for a bounded time.
+    telemetry: Mutex<Option<Owner>>,
     is_stopped: watch::Sender<bool>,
     /// Held for the whole wind-down, so that whoever starts a second waits for the first.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Serving {
-    pub(crate) fn new(core: Core, middleware: Vec<Owner>, stop_hooks: StopHooks) -> Self {
+    pub(crate) fn new(
+        core: Core,
+        middleware: Vec<Owner>,
+        stop_hooks: StopHooks,
+        telemetry: Option<Owner>,
+    ) -> Self {
         Self {
             core: Arc::new(core),
             middleware: Mutex::new(middleware),
             background: Mutex::default(),
             stop_hooks,
+            telemetry: Mutex::new(telemetry),
             is_stopped: watch::Sender::default(),
             turn: tokio::sync::Mutex::default(),
         }
@@ -121,7 +130,12 @@ impl Serving {
         // The handler of an item that has been removed may still be at work.
         let _ = timeout(patience_left(), core.handlers_finished()).await;
         let allowance = if is_hurried { LAST_WORDS } else { patience.max(LAST_WORDS) };
-        hooked.and(dropped).and(transport.flush(allowance).await)
+        let flushed = transport.flush(allowance).await;
+        let telemetry = lock(&self.telemetry).take();
+        if let Some(telemetry) = telemetry {
+            run_on_pool(|| drop(telemetry)).await;
+        }
+        hooked.and(dropped).and(flushed)
     }
 
     /// Gives back the background tasks that had not finished, to be dropped.
@@ -173,6 +187,7 @@ impl Serving {
 /// otherwise keep itself alive.
 impl Drop for Serving {
     fn drop(&mut self) {
+        lock(&self.telemetry).take().into_iter().for_each(drop_soon);
         #[cfg(feature = "tasks")]
         self.core.tasks.stop();
         if self.stop_hooks.count() == 0 {

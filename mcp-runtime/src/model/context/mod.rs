@@ -21,7 +21,7 @@ use crate::base::json::member;
 use crate::base::sync::lock;
 use crate::model::channel::{Channel, Request};
 use crate::protocol::envelope::meta_keys::{CAPABILITIES, CLIENT_INFO};
-use crate::{Caller, Client, Handle, Result, Revision, SetupError};
+use crate::{Caller, Client, Handle, Outcome, Result, Revision, SetupError};
 
 /// The request that a handler is serving: its client, its progress, and the way to ask the user.
 ///
@@ -69,6 +69,8 @@ struct Exchange {
     /// Requests to the client that are unanswered, and when one last ended.
     open_questions: usize,
     last_answer: Option<Instant>,
+    /// Why it is about to fail, where its reply will not show that.
+    setback: Option<Outcome>,
     /// What the request holds in memory, and its charge for that.
     held: usize,
     charge: Charge,
@@ -168,6 +170,14 @@ impl Context {
             *held += bytes;
         }
         Ok(())
+    }
+
+    pub(crate) fn note_setback(&self, outcome: Outcome) {
+        lock(&self.0.exchange).setback = Some(outcome);
+    }
+
+    pub(crate) fn setback(&self) -> Option<Outcome> {
+        lock(&self.0.exchange).setback
     }
 
     pub(crate) fn channel(&self) -> &Channel {
@@ -306,6 +316,7 @@ impl Context {
         if self.is_task() {
             return std::future::pending().await;
         }
+        self.note_setback(Outcome::TimedOut);
         self.0.cancelled.store(true, Ordering::Release);
     }
 

@@ -161,6 +161,7 @@ impl Middleware for RateLimit {
             _ => (Allowance::Calls, self.calls, "calls"),
         };
         if let Err(wait) = self.count(&mut call, allowance, limit).await {
+            call.context().note_setback(crate::Outcome::RateLimited);
             let (period, seconds) = (self.period, wait.as_millis().div_ceil(1000));
             return Err(format!(
                 "Too many {what}: the limit is {limit} in {period:?}. Try again in {seconds} s."

@@ -127,13 +127,14 @@ impl ToolResult {
 
     /// Writes the result in at most `room` bytes: whole, or without its text copy, or as a failure.
     /// If it has a `_meta`, that is written too, with the JSON of the `server` in it.
+    /// Says whether the result itself was written.
     pub(crate) fn write_members(
         &self,
         revision: Revision,
         room: usize,
         server: Option<&str>,
         out: &mut Vec<u8>,
-    ) {
+    ) -> bool {
         let start = out.len();
         let mut attempt = |notice: Option<&str>| {
             self.write_content(notice, revision, out);
@@ -146,12 +147,12 @@ impl ToolResult {
             }
             Ok(())
         };
-        let Err(mut size) = attempt(None) else { return };
+        let Err(mut size) = attempt(None) else { return true };
         if self.structured.is_some() && !self.has_text() && revision.has(Feature::StructuredResults)
         {
             let notice = "The result is in `structuredContent`. It is too large to repeat as text.";
             match attempt(Some(notice)) {
-                Ok(()) => return,
+                Ok(()) => return true,
                 Err(smaller) => size = smaller,
             }
         }
@@ -162,6 +163,7 @@ impl ToolResult {
         tracing::warn!(target: "mcp_runtime::call", "{message}");
         Self::error([message]).write_content(None, revision, out);
         self.write_meta(&Map::new(), server, out);
+        false
     }
 
     /// A `notice` takes the place of the data's text copy.

@@ -223,7 +223,7 @@ pub(crate) fn excerpt(text: &str) -> String {
     first_characters(text, 120)
 }
 
-fn first_characters(text: &str, most: usize) -> String {
+pub(crate) fn first_characters(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

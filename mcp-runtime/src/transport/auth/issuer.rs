@@ -8,8 +8,9 @@ use serde_json::Value;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::claims::ANY_TENANT;
+use crate::base::loopback::names_loopback;
 use crate::protocol::error::excerpt;
-use crate::transport::http::{Origin, names_loopback};
+use crate::transport::http::Origin;
 
 /// For each document.
 const TIMEOUT: Duration = Duration::from_secs(5);

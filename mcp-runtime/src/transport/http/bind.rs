@@ -6,8 +6,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 use super::Http;
-use super::origins::is_loopback;
 use crate::SetupError;
+use crate::base::loopback::is_loopback;
 
 /// The usual 128 would make a burst of clients wait seconds to retry.
 const BACKLOG: u32 = 4096;

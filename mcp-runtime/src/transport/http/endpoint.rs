@@ -18,6 +18,7 @@ use super::response::{self, HttpFailure, Response};
 use super::sessions::{Lease, SESSION_ID, Sessions};
 use super::{Http, mcp_headers};
 use crate::base::sync::race;
+use crate::dispatch::Arrival;
 use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::model::sharing::{Edit, SessionNews};
@@ -135,12 +136,14 @@ impl Endpoint {
         if let Some(response) = self.public(&request) {
             return response;
         }
+        let arrival = Arrival::of(&self.core, &request.headers);
+        let refuse = |refusal: HttpFailure| refusal.report(&self.core, arrival.as_deref());
         let origin = match self.guard.admit(&request) {
             Ok(origin) => origin,
-            Err(refusal) => return refusal.into_response(&self.core),
+            Err(refusal) => return refuse(refusal),
         };
         let routed = self.route(request, body, state).await;
-        let mut response = routed.unwrap_or_else(|refusal| refusal.into_response(&self.core));
+        let mut response = routed.unwrap_or_else(refuse);
         if let Some(origin) = origin {
             origins::share_with(origin, response.headers_mut());
         }

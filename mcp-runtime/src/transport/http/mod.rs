@@ -27,7 +27,7 @@ pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::listener::listen;
 pub use self::options::Http;
 #[cfg(feature = "auth")]
-pub(crate) use self::origins::{Origin, names_loopback};
+pub(crate) use self::origins::Origin;
 pub use self::response::HttpBody;
 use crate::Context;
 use crate::base::sync::BoxFuture;

@@ -10,6 +10,7 @@ use http::{StatusCode, Uri};
 
 use super::Http;
 use super::response::{self, HttpFailure, Response};
+use crate::base::loopback::{address_in, is_loopback, names_loopback};
 use crate::protocol::error::excerpt;
 
 pub(super) struct Guard {
@@ -107,21 +108,6 @@ pub(super) fn host_name(host: &str) -> Option<&str> {
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
     let is_valid = !name.is_empty() && name.bytes().all(in_name) || address_in(name).is_some();
     is_valid.then(|| name.strip_suffix('.').unwrap_or(name))
-}
-
-fn address_in(name: &str) -> Option<IpAddr> {
-    match name.strip_prefix('[') {
-        Some(rest) => rest.strip_suffix(']')?.parse().ok().map(IpAddr::V6),
-        None => name.parse().ok().map(IpAddr::V4),
-    }
-}
-
-pub(crate) fn names_loopback(name: &str) -> bool {
-    name.eq_ignore_ascii_case("localhost") || address_in(name).is_some_and(is_loopback)
-}
-
-pub(super) fn is_loopback(address: IpAddr) -> bool {
-    address.to_canonical().is_loopback()
 }
 
 /// Tells a browser what an allowed page may send.

@@ -14,7 +14,7 @@ use super::request::{self, Accepts};
 use super::response::{self, HttpFailure, Replying, Responder, Response};
 use super::sessions::{LastOpened, Lease, SESSION_ID};
 use crate::base::sync::{race, run_on_pool};
-use crate::dispatch::{Dispatched, Reply};
+use crate::dispatch::{Dispatched, Reply, is_watched};
 use crate::model::channel::Channel;
 use crate::model::item::Ready;
 use crate::model::session::Session;
@@ -157,7 +157,7 @@ impl Endpoint {
         let mut channel = Channel::new(core.clone(), session, accepts.events.then(Arc::default));
         (channel.caller, channel.peer) = (caller, peer);
         let mut spare_headers = HeaderMap::new();
-        if tool.is_some_and(|tool| !tool.sees_the_request(core)) {
+        if tool.is_some_and(|tool| !tool.sees_the_request(core)) && !is_watched(core) {
             // Letting go of the headers also frees the connection's read buffer for reuse.
             spare_headers = request.headers;
             spare_headers.clear();
@@ -173,7 +173,9 @@ impl Endpoint {
         if let Err(failure) | Ok(Dispatched::Reply(Reply::Failure { failure, .. })) = &dispatched
             && let Some(gate) = self.gate.as_ref().filter(|_| failure.required_scopes().is_some())
         {
-            return Err(gate.step_up(failure.clone(), channel.caller()));
+            let mut refusal = gate.step_up(failure.clone(), channel.caller());
+            refusal.is_reported = true;
+            return Err(refusal);
         }
         Ok((
             Exchange {

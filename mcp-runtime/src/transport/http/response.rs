@@ -15,9 +15,10 @@ use http_body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::request::{Accepts, EVENTS, JSON};
+use crate::Outcome;
 use crate::base::budget::{Charge, SMALL};
 use crate::base::sync::BoxFuture;
-use crate::dispatch::Reply;
+use crate::dispatch::{Arrival, Reply};
 use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::protocol::failure::{Failure, FailureKind};
@@ -65,6 +66,8 @@ pub(super) struct HttpFailure {
     /// The request's id, as JSON, if its body was read.
     pub(super) id: Option<Box<str>>,
     challenge: Option<HeaderValue>,
+    /// Whether it got as far as its method, and so has been reported.
+    pub(super) is_reported: bool,
 }
 
 impl HttpFailure {
@@ -78,7 +81,7 @@ impl HttpFailure {
     }
 
     pub(super) fn of(status: StatusCode, failure: Failure) -> Self {
-        Self { status, failure, id: None, challenge: None }
+        Self { status, failure, id: None, challenge: None, is_reported: false }
     }
 
     pub(super) fn unavailable(failure: Failure) -> Self {
@@ -88,6 +91,19 @@ impl HttpFailure {
     #[cfg(feature = "auth")]
     pub(super) fn with_challenge(self, challenge: HeaderValue) -> Self {
         Self { challenge: Some(challenge), ..self }
+    }
+
+    /// Like `into_response`, and tells whoever is watching.
+    pub(super) fn report(self, core: &Core, arrival: Option<&Arrival>) -> Response {
+        if let Some(arrival) = arrival.filter(|_| !self.is_reported) {
+            let outcome = match self.status {
+                StatusCode::UNAUTHORIZED => Outcome::Unauthenticated,
+                StatusCode::FORBIDDEN => Outcome::Forbidden,
+                _ => Outcome::of(&self.failure),
+            };
+            arrival.report_refusal(core, outcome, &self.failure);
+        }
+        self.into_response(core)
     }
 
     pub(super) fn into_response(self, core: &Core) -> Response {

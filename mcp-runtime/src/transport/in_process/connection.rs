@@ -347,7 +347,10 @@ impl Connection {
         match match Incoming::parse(message.as_bytes(), &self.core.limits) {
             Ok(Incoming::One(envelope)) => open.channel.dispatch(envelope, None),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
-            Err(failure) => Dispatched::Reply(Reply::failure(None, failure)),
+            Err(failure) => {
+                open.channel.report_refusal(&failure);
+                Dispatched::Reply(Reply::failure(None, failure))
+            }
         } {
             Dispatched::Nothing | Dispatched::Relaying(_) => {}
             Dispatched::Reply(reply) => post(reply),

@@ -156,6 +156,7 @@ impl Pipes {
     }
 
     fn refuse(&self, reader: &mut Reader, id: Option<Box<str>>, failure: &Failure) {
+        self.channel.report_refusal(failure);
         match id {
             Some(id) => self.queue(&Reply::failure(Some(id), failure.clone())),
             // An error with no id is invalid in older revisions, and a confused peer may answer it.
