@@ -216,5 +216,10 @@ fn an_issuer_is_not_shown_the_tokens_of_another() {
     assert_eq!(served.whoami(&signing.token(json!({}))).text(), format!("{}#ann []", signing.url));
     served.whoami(&signing.token(json!({"aud": "other"}))).fails(401, "audience");
     served.whoami(&stranger.token(json!({}))).fails(401, "issuer");
+    for header in [json!({"alg": "ES512"}), json!({"alg": "ES256", "crit": ["exp"]})] {
+        let unusual = |issuer: &Issuer| issuer.key.sign_as(&header, &issuer.claims(json!({})));
+        served.whoami(&unusual(&signing)).fails(401, "not a signed JWT");
+        served.whoami(&unusual(&stranger)).fails(401, "issuer");
+    }
     assert_eq!(opaque.questions().len(), 1);
 }

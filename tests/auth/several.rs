@@ -61,6 +61,8 @@ fn api_keys_work_beside_an_issuer_whose_ids_stay_bare() {
     assert_eq!(served.whoami(&issuer.token(json!({}))).text(), "ann []");
     // The issuer's refusal is final.
     served.whoami(&issuer.token(json!({"exp": 1}))).fails(401, "expired");
+    let unusual = issuer.key.sign_as(&json!({"alg": "ES512"}), &issuer.claims(json!({})));
+    served.whoami(&unusual).fails(401, "not a signed JWT");
 }
 
 async fn by_email(caller: Caller) -> Result<Caller, Rejection> {

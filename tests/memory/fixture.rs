@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use mcp_runtime::auth::Auth;
 use mcp_runtime::prelude::*;
 use mcp_runtime::{Call, Output, Tool};
 use serde_json::Value;
@@ -59,11 +60,14 @@ async fn audit(call: Call) -> Result<Output> {
 }
 
 fn main() -> ExitCode {
-    server![add, inspect, count, count_pairs, ask, wait, fill]
+    let server = server![add, inspect, count, count_pairs, ask, wait, fill]
         .with(group![audited].middleware(audit))
         .with(
             Tool::new("wordy", |_, _| async { Ok("Done.") })
                 .description("This makes a listing of 12 KB. ".repeat(350)),
-        )
-        .run()
+        );
+    match std::env::var("ISSUER") {
+        Ok(issuer) => server.auth(Auth::jwt(issuer, "https://mcp.example.com/mcp")).run(),
+        Err(_) => server.run(),
+    }
 }

@@ -14,10 +14,11 @@ use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 
 use self::client::{Connection, Peer, Request, message};
-use self::support::{LEGACY, MODERN, Wire, eventually, example, text};
+use self::support::{LEGACY, MODERN, Mock, MockReply, Wire, eventually, example, text};
 
 const LIMIT: &str = "`Limits::memory`";
 /// Just under `Limits::message_size`.
@@ -28,11 +29,16 @@ struct Process(Child, SocketAddr);
 
 impl Process {
     fn start() -> Self {
+        Self::trusting(None)
+    }
+
+    fn trusting(issuer: Option<&str>) -> Self {
         let mut child = Command::new("sh")
             .args(["-c", r#"ulimit -d 1048576 && exec "$0" --http 0"#])
             .arg(example("memory-fixture").get_program())
             // Each thread's stack counts against the cap, so their number must not vary.
             .env("TOKIO_WORKER_THREADS", "2")
+            .envs(issuer.map(|issuer| ("ISSUER", issuer)))
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
@@ -151,6 +157,25 @@ fn typed_arguments_are_not_charged_as_a_tree() {
     let process = Process::start();
     let call = process.peer(MODERN).call("count_pairs", json!({"items": "HERE"}));
     assert_eq!(with(call, &bushy(1_400_000)).send().text(), "200000");
+}
+
+#[test]
+fn a_token_waits_for_its_issuers_keys_as_text() {
+    let issuer = Mock::start(|request| {
+        let url = format!("http://{}", request.header("host").unwrap());
+        MockReply::new(200, json!({"issuer": url, "jwks_uri": url, "keys": []}))
+    });
+    let process = Process::trusting(Some(&issuer.url));
+    let claims = format!(r#"{{"iss":"{}","x":{}}}"#, issuer.url, bushy(23_000));
+    let parts = [r#"{"alg":"ES256","kid":"new"}"#, &claims, "signature"];
+    let token = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".");
+    let request = Peer { token: Some(token), ..process.peer(MODERN) }.list();
+    // The keys have just been read, so the rest have to wait for the next reading.
+    request.send().fails(401, "keys");
+    for connection in Vec::from_iter((0..100).map(|_| request.start())) {
+        connection.response().fails(401, "keys");
+    }
+    peaked_under(process.0.id(), 100);
 }
 
 #[test]

@@ -16,8 +16,8 @@ use super::denial::{Denial, Warnings};
 use super::introspection::{self, Introspection};
 use super::jwt::{self, Jwt};
 use super::mistakes::mistakes;
-use super::signature::Token;
-use super::{Auth, Method, Refine, Rejection, Scopes, Verdict, Verify};
+use super::signature::stated_claims;
+use super::{Auth, Method, Refine, Rejection, Scopes, Source, Verdict, Verify};
 use crate::base::secrets;
 use crate::base::sync::{BoxFuture, race};
 use crate::protocol::error::excerpt;
@@ -32,6 +32,8 @@ pub(crate) struct Authenticator {
     jwts: Vec<(Jwt, Vec<Refine>)>,
     /// Any other token goes here.
     pub(super) other: Option<(Check, Vec<Refine>)>,
+    /// Each `iss` that any method accepts.
+    issuers: Vec<String>,
     pub(crate) scopes: Scopes,
     /// The server's main runtime, as a connection's own is unfit for an author's code.
     runtime: Handle,
@@ -78,7 +80,8 @@ impl Authenticator {
             other = Some((check, refiners));
         }
         let (scopes, warnings) = (auth.scopes.clone(), Warnings::default());
-        Ok(Self { jwts, other, scopes, runtime: Handle::current(), warnings })
+        let issuers = auth.sources.iter().flat_map(Source::accepted_issuers).collect();
+        Ok(Self { jwts, other, issuers, scopes, runtime: Handle::current(), warnings })
     }
 
     /// What must run for as long as the server does.
@@ -139,16 +142,17 @@ impl Authenticator {
                 return Ok((caller, refiners));
             }
         }
-        let parsed = if self.jwts.is_empty() { None } else { Token::parse(token) };
         let mut denial = None;
-        if let Some(parsed) = parsed {
+        if !self.jwts.is_empty()
+            && let Some(stated) = stated_claims(token)
+        {
             for (jwt, refiners) in &self.jwts {
-                if let Some(issuer) = jwt.rules.issuer(&parsed.claims) {
-                    return Ok((jwt.verify(parsed, issuer, &self.scopes).await?, refiners));
+                if let Some(issuer) = jwt.rules.issuer(&stated) {
+                    drop(stated);
+                    return Ok((jwt.verify(token, issuer, &self.scopes).await?, refiners));
                 }
             }
-            let accepted = self.jwts.iter().flat_map(|(jwt, _)| &jwt.rules.issuers);
-            denial = Some(claims::wrong_issuer(&parsed.claims, accepted));
+            denial = Some(claims::wrong_issuer(&stated, &self.issuers));
         }
         let Some((check, refiners)) = &self.other else {
             return Err(denial.unwrap_or_else(|| {
@@ -157,7 +161,9 @@ impl Authenticator {
             }));
         };
         let caller = match check {
-            Check::Introspection(introspection) => introspection.verify(token).await?,
+            Check::Introspection(introspection) => {
+                introspection.verify(token, &self.issuers).await?
+            }
             Check::Token(right, caller) => bool::from(right.as_bytes().ct_eq(token.as_bytes()))
                 .then(|| caller.clone())
                 .ok_or_else(|| Denial::invalid("The token is not this server's."))?,

@@ -169,11 +169,8 @@ fn check_unbound(claims: &Claims) -> Result<(), Denial> {
     Err(Denial::invalid(format!("The token is bound to {bond}, so it is not a bearer token.")))
 }
 
-pub(super) fn wrong_issuer<'a>(
-    claims: &Claims,
-    accepted: impl Iterator<Item = &'a String>,
-) -> Denial {
-    let accepted: Vec<_> = accepted.map(|issuer| format!("{issuer:?}")).collect();
+pub(super) fn wrong_issuer(claims: &Claims, accepted: &[String]) -> Denial {
+    let accepted: Vec<_> = accepted.iter().map(|issuer| format!("{issuer:?}")).collect();
     let (shown, rest) = accepted.split_at(accepted.len().min(5));
     let rest = if rest.is_empty() { String::new() } else { format!(" or {} more", rest.len()) };
     // The client is not told who is accepted, as the tenants of a family are nobody else's business.

@@ -15,7 +15,7 @@ use super::denial::Denial;
 use super::issuer::{self, Issuer};
 use super::memory::Memory;
 use super::scopes::Scopes;
-use super::signature::Token;
+use super::signature::stated_claims;
 use crate::Caller;
 use crate::base::json::one_or_many;
 use crate::base::sync::lock;
@@ -80,17 +80,18 @@ impl Introspection {
         }
     }
 
-    /// The caller may have expired since it was remembered.
-    pub(super) async fn verify(self: &Arc<Self>, token: &str) -> Verdict {
+    /// The caller may have expired since it was remembered. `issuers` are all of the server's, for
+    /// the log.
+    pub(super) async fn verify(self: &Arc<Self>, token: &str, issuers: &[String]) -> Verdict {
         if let Some(verdict) = self.recall(token) {
             return verdict;
         }
         // An issuer is never shown a token that says it is another's.
-        if let Some(Token { claims, .. }) = Token::parse(token)
+        if let Some(claims) = stated_claims(token)
             && claims.contains_key("iss")
             && self.rules.issuer(&claims).is_none()
         {
-            return Err(claims::wrong_issuer(&claims, self.rules.issuers.iter()));
+            return Err(claims::wrong_issuer(&claims, issuers));
         }
         let mut slot = None;
         let mut answer = loop {
@@ -162,7 +163,7 @@ impl Introspection {
         claims.entry("iss").or_insert_with(|| self.issuer.url.clone().into());
         match self.rules.issuer(&claims) {
             Some(issuer) => self.rules.caller(issuer, claims),
-            None => Err(claims::wrong_issuer(&claims, self.rules.issuers.iter())),
+            None => Err(claims::wrong_issuer(&claims, &self.rules.issuers)),
         }
     }
 

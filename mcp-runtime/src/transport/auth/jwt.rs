@@ -32,29 +32,47 @@ impl Jwt {
     /// `issuer` is the token's `iss`, and one that `rules` accepts.
     pub(super) async fn verify(
         &self,
-        token: Token<'_>,
+        token: &str,
         issuer: &str,
         scopes: &Scopes,
     ) -> Result<Arc<Caller>, Denial> {
-        if token.header.alg == Algorithm::SharedSecret {
-            return Err(Denial::invalid(WRONG_ALGORITHM));
-        }
-        claims::check_type("typ", token.header.typ.as_deref())?;
         let arrived = Instant::now();
         loop {
             let (reading, set) = self.keys.current();
-            if let Some(set) = set
-                && self.is_signed(&token, issuer, &set)?
-            {
-                if !token.claims.contains_key("exp") {
-                    return Err(claims::lacks("exp"));
-                }
-                let caller = Arc::new(scopes.widen(self.rules.caller(issuer, token.claims)?));
-                set.verified.remember(token.text, caller.clone(), 0);
+            if let Some(caller) = self.verify_by(set.as_deref(), token, issuer, scopes)? {
                 return Ok(caller);
             }
             self.keys.after(&reading, arrived).await?;
         }
+    }
+
+    /// `None` if the token must wait for other keys. It waits as text, since anybody can send one
+    /// whose claims take a hundred times as much memory once parsed.
+    fn verify_by(
+        &self,
+        set: Option<&KeySet>,
+        text: &str,
+        issuer: &str,
+        scopes: &Scopes,
+    ) -> Result<Option<Arc<Caller>>, Denial> {
+        let token = Token::parse(text).ok_or_else(|| {
+            let evidence = "It is damaged, or has a `crit` or an `alg` that this server lacks.";
+            Denial::invalid(MALFORMED).because(evidence.into())
+        })?;
+        if token.header.alg == Algorithm::SharedSecret {
+            return Err(Denial::invalid(WRONG_ALGORITHM));
+        }
+        claims::check_type("typ", token.header.typ.as_deref())?;
+        let Some(set) = set else { return Ok(None) };
+        if !self.is_signed(&token, issuer, set)? {
+            return Ok(None);
+        }
+        if !token.claims.contains_key("exp") {
+            return Err(claims::lacks("exp"));
+        }
+        let caller = Arc::new(scopes.widen(self.rules.caller(issuer, token.claims)?));
+        set.verified.remember(text, caller.clone(), 0);
+        Ok(Some(caller))
     }
 
     /// `false` if the key that signed the token may be one that is not in `set`.

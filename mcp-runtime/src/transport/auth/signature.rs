@@ -39,7 +39,6 @@ pub(super) struct Header {
 
 /// A JWT whose signature has not been checked.
 pub(super) struct Token<'a> {
-    pub(super) text: &'a str,
     pub(super) header: Header,
     pub(super) claims: Claims,
     signed: &'a str,
@@ -52,8 +51,13 @@ impl<'a> Token<'a> {
         let (header, claims) = signed.split_once('.')?;
         let header = json::from_bytes(&decode(header)?).filter(|it: &Header| it.crit.is_none())?;
         let claims = json::from_bytes(&decode(claims)?)?;
-        Some(Self { text: token, header, claims, signed, signature: decode(signature)? })
+        Some(Self { header, claims, signed, signature: decode(signature)? })
     }
+}
+
+/// What a JWT says of itself, even if this server cannot check its kind of signature.
+pub(super) fn stated_claims(token: &str) -> Option<Claims> {
+    json::from_bytes(&decode(token.split('.').nth(1)?)?)
 }
 
 pub(super) struct Key {
