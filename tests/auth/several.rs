@@ -23,7 +23,7 @@ fn each_issuer_has_its_own_keys_rules_and_callers() {
     served.whoami(&guests.token(json!({"aud": "guests"}))).result();
     served.whoami(&staff.token(json!({"aud": "guests"}))).fails(401, "audience");
     served.whoami(&guests.key.sign(&staff.claims(json!({})))).fails(401, "signature");
-    served.whoami(&guests.token(json!({"iss": [guests.url, staff.url]}))).fails(401, "signature");
+    served.whoami(&guests.token(json!({"iss": [guests.url, staff.url]}))).fails(401, "issuer");
 
     let session = served.signed_in(LEGACY, &staff.token(json!({})));
     assert_eq!(session.bearing(&guests.token(json!({}))).list().send().status, 404);

@@ -70,6 +70,7 @@ fn a_bad_token_is_refused_with_its_fault() {
         (issuer.token(json!({"aud": []})), "audience"),
         (issuer.token(json!({"aud": null})), "`aud`"),
         (issuer.token(json!({"iss": stranger.url})), "issuer"),
+        (issuer.token(json!({"iss": [stranger.url, issuer.url]})), "issuer"),
         (issuer.token(json!({"iss": null})), "`iss`"),
         (Key::new("ES256", "theirs").sign(&stranger.claims(json!({}))), "issuer"),
         (issuer.token(json!({"sub": null, "client_id": "app"})), "`sub`"),

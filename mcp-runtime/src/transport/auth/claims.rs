@@ -72,8 +72,8 @@ impl Rules {
 
     /// The token's `iss`, if it is one of those accepted.
     pub(super) fn issuer(&self, claims: &Claims) -> Option<&str> {
-        let given = texts(claims, "iss")?;
-        self.issuers.iter().find(|issuer| given.contains(&issuer.as_str())).map(String::as_str)
+        let given = claims.get("iss")?.as_str()?;
+        self.issuers.iter().find(|issuer| *issuer == given).map(String::as_str)
     }
 
     /// The caller of a token whose claims are known to come from `issuer`.
