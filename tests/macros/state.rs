@@ -250,6 +250,13 @@ fn state_that_only_a_completer_takes_is_checked_too() {
 fn a_type_is_given_once() {
     let error = Wire::setup_error(server![query].state(Db::new()).state(Db::new()));
     assert!(error.contains("two values of type `macros::state::Db`"), "{error}");
+    let shared = || Arc::new(Db::new());
+    for server in [
+        server![query].state(Db::new()).state(shared()),
+        server![query].state(shared()).state(Db::new()),
+    ] {
+        assert!(Wire::setup_error(server).contains("two values of type"));
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Server {
     /// that use it, and its `Drop` may block.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         let mut states = self.handle.states_mut();
-        if states.get::<T>().is_some() {
+        if states.has_like::<T>() {
             self.mistakes.push(format!(
                 "`Server::state` was given two values of type `{}`, and handlers find state by its \
                  type; put them in one struct, or give each a type of its own",

@@ -31,6 +31,11 @@ impl States {
         });
     }
 
+    /// Whether a `T` would be a second value of one type, counting `Db` and `Arc<Db>` as one.
+    pub(crate) fn has_like<T: 'static>(&self) -> bool {
+        self.get::<T>().is_some() || self.0.iter().any(|entry| entry.typed.is::<T>())
+    }
+
     /// The `T` that was given, as it is or in an `Arc`.
     pub(crate) fn get<T: ?Sized + 'static>(&self) -> Option<Held<T>> {
         self.0.iter().find_map(|Entry { typed, .. }| {
