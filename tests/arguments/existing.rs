@@ -60,6 +60,29 @@ fn bytes_never_become_a_list_of_numbers_unasked() {
     assert_eq!(serve(supplied).call("{}").unwrap(), r#"{"body":null}"#);
 }
 
+#[test]
+fn bytes_are_refused_in_a_result_that_has_no_schema() {
+    #[derive(Serialize)]
+    struct File {
+        body: Vec<u8>,
+    }
+    fn giving<T: Serialize + 'static>(value: fn() -> T) -> Tool {
+        Tool::blocking("t", move |_, _| Ok(Json(value()))).description("Gives.")
+    }
+    let refusal = serve(giving(|| File { body: vec![0; 65] })).call("{}").unwrap_err();
+    assert!(refusal.contains("list of numbers") && refusal.contains("Base64"), "{refusal}");
+    for numbers in [
+        giving(|| File { body: vec![255; 64] }),
+        giving(|| vec![vec![255_u8; 64]; 2]),
+        giving(|| vec![0_u16; 100]),
+        giving(|| (1_u8, vec![255_u8; 64], 1_u8)),
+        giving(|| ((0..100_u8).zip(0..100_u8).collect::<BTreeMap<_, _>>(), vec![0_u16; 100])),
+        giving(|| json!(File { body: vec![0; 65] })),
+    ] {
+        serve(numbers).call("{}").unwrap();
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {

@@ -1,7 +1,7 @@
 //! Results that middleware edits, results with every part, and results from another server.
 
 use mcp_runtime::prelude::*;
-use mcp_runtime::{Block, Body, Call, Output, Role, Tool, ToolResult};
+use mcp_runtime::{Base64, Block, Body, Call, Output, Role, Tool, ToolResult};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -261,4 +261,21 @@ fn a_meta_counts_towards_the_size_of_a_reply() {
     let result = wire.call("person", json!({}));
     assert!(text(&result).starts_with("The tool did run"), "{}", text(&result));
     assert!(result["_meta"][SERVER].is_object() && result["_meta"].get("bulk").is_none());
+}
+
+#[test]
+fn an_image_that_is_in_base64_already_is_encoded_once() {
+    /// Pass on a picture.
+    #[tool]
+    fn picture(encoded: &str) -> Result<Content> {
+        Ok(Content::image(encoded.parse::<Base64>()?, "image/png"))
+    }
+
+    let mut client = mcp_runtime::testing::TestClient::new(server![picture]);
+    for encoded in ["AQID", "data:image/png;base64,AQID"] {
+        assert_eq!(client.call("picture", json!({"encoded": encoded})).bytes(), [1, 2, 3]);
+    }
+    assert!(
+        client.call("picture", json!({"encoded": "no picture"})).error().contains("not base64")
+    );
 }

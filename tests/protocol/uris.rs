@@ -86,3 +86,34 @@ fn a_resource_gives_base64_as_its_bytes() {
     let read = TestClient::new(server![row]).read("row://1");
     assert_eq!(read.json()["contents"][0]["blob"], json!(Base64("1 None None".into())));
 }
+
+#[test]
+fn a_root_gives_its_decoded_path() {
+    use std::path::PathBuf;
+
+    /// Give the folder of each root.
+    #[tool]
+    async fn folders(ctx: &Context) -> Result<Vec<Option<PathBuf>>> {
+        Ok(ctx.roots().await?.iter().map(mcp_runtime::Root::path).collect())
+    }
+
+    let (written, top) = if cfg!(windows) { ("/c%3A", "c:") } else { ("", "") };
+    let cases = [
+        (format!("file://{written}/my%20work/caf%C3%A9"), Some("/my work/café")),
+        (format!("file://{written}/my work/C#/100%"), Some("/my work/C#/100%")),
+        (format!("file://{written}/a%2520b"), Some("/a%20b")),
+        (format!("FILE://localhost{written}/work"), Some("/work")),
+        (format!("file:{written}/work"), Some("/work")),
+        (format!("file://{written}/%FF"), None),
+        ("file://localhost.example/work".into(), None),
+        ("file://elsewhere/work".into(), None),
+        ("file:work".into(), None),
+        ("vault:///work".into(), None),
+    ];
+    let (uris, paths): (Vec<_>, Vec<_>) = cases
+        .into_iter()
+        .map(|(uri, path)| (uri, path.map(|path| PathBuf::from(format!("{top}{path}")))))
+        .unzip();
+    let mut client = mcp_runtime::testing::TestClient::new(server![folders]);
+    assert_eq!(client.answer(uris).call("folders", ()).data::<Vec<Option<PathBuf>>>(), paths);
+}

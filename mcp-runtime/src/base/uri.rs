@@ -1,6 +1,7 @@
 //! Matches URIs against resource templates, in time that is linear in the URI.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use percent_encoding::{
@@ -226,6 +227,18 @@ pub(crate) fn decode(value: &str) -> Result<Cow<'_, str>, &'static str> {
         return Err("has a `%` without two hexadecimal digits after it; write `%` itself as `%25`");
     }
     percent_decode_str(value).decode_utf8().map_err(|_| "is not UTF-8 once decoded")
+}
+
+/// The absolute path that a `file:` URI names on this machine.
+pub(crate) fn local_path(uri: &str) -> Option<PathBuf> {
+    let uri = normalize(uri);
+    let rest = uri.strip_prefix("file:")?;
+    let path = rest.strip_prefix("//localhost").or_else(|| rest.strip_prefix("//")).unwrap_or(rest);
+    // Some hosts encode nothing, so a stray `%`, a `?` or a `#` is part of a name.
+    let path = percent_decode_str(path).decode_utf8().ok()?;
+    // On Windows, the slash before the drive is no part of the path.
+    let path = PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { &path });
+    path.is_absolute().then_some(path)
 }
 
 /// Refuses a value that would lead out of a folder if a handler joined it to one.

@@ -164,6 +164,7 @@ impl<T: Serialize + JsonSchema> ToolOutput for Structured<T> {
 impl<T: Serialize> ToolOutput for Json<T> {
     fn into_result(self) -> Result<ToolResult> {
         let json = schema::to_json(&self.0)?;
+        schema::bytes::refuse_written_bytes(&self.0, &json)?;
         let object = if json.starts_with('{') { json } else { format!(r#"{{"result":{json}}}"#) };
         Ok(ToolResult { structured: Some(object), ..ToolResult::default() })
     }

@@ -1,7 +1,9 @@
 //! Bytes that travel as base64, and the check that keeps others from travelling as numbers.
 
 use std::borrow::Cow;
+use std::io;
 use std::ops::Deref;
+use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -9,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::graph::{Form, Graph, Rule};
 use crate::base::binary;
+use crate::protocol::content::FileBytes;
 
 /// The `format` of a [`Base64`], which is the one that the protocol and OpenAPI use.
 pub(crate) const FORMAT: &str = "byte";
@@ -31,7 +34,7 @@ const MOST_NUMBERS: u64 = 64;
 /// ```
 ///
 /// It also reads the alphabet for URLs, missing padding, line breaks and a `data:` URL. On the
-/// command line, `data@file.png` gives it a file's bytes.
+/// command line, `data@file.png` gives it a file's bytes. `text.parse()` decodes the same forms.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Base64(pub Vec<u8>);
 
@@ -58,6 +61,16 @@ impl From<Vec<u8>> for Base64 {
 impl From<Base64> for Vec<u8> {
     fn from(bytes: Base64) -> Self {
         bytes.0
+    }
+}
+
+impl FileBytes for Base64 {}
+
+impl FromStr for Base64 {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        Ok(Self(binary::decode(text)?))
     }
 }
 
@@ -107,5 +120,46 @@ impl Graph {
             "{place} would travel as a list of numbers, one for each byte; for bytes use `mcp_runtime::Base64`, \
              and for numbers use `u16` or allow at most {MOST_NUMBERS} items"
         ))
+    }
+}
+
+/// Refuses the same in a value that has no schema to show it, and that is written as `json`.
+pub(crate) fn refuse_written_bytes(value: &impl Serialize, json: &str) -> Result<(), String> {
+    // Only JSON with a long run of numbers is worth writing a second time.
+    let mut runs = json.as_bytes().split(|byte| !matches!(byte, b'0'..=b'9' | b','));
+    if runs.all(|run| run.len() as u64 <= 2 * MOST_NUMBERS) {
+        return Ok(());
+    }
+    let mut counter = serde_json::Serializer::with_formatter(io::sink(), ByteCounter(0));
+    value.serialize(&mut counter).map_err(|error| error.to_string())
+}
+
+/// Counts the `u8`s of the list that is being written, and fails when there are too many.
+struct ByteCounter(u64);
+
+impl serde_json::ser::Formatter for ByteCounter {
+    fn write_u8<W: io::Write + ?Sized>(&mut self, _: &mut W, _: u8) -> io::Result<()> {
+        self.0 += 1;
+        if self.0 <= MOST_NUMBERS {
+            return Ok(());
+        }
+        Err(io::Error::other(
+            "The tool did run, but its result holds bytes that would travel as a list of numbers; for \
+             bytes use `mcp_runtime::Base64`, and for numbers return `serde_json::to_value` of the result",
+        ))
+    }
+
+    fn begin_array<W: io::Write + ?Sized>(&mut self, _: &mut W) -> io::Result<()> {
+        self.0 = 0;
+        Ok(())
+    }
+
+    fn end_array<W: io::Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
+        self.begin_array(writer)
+    }
+
+    fn begin_object_key<W: io::Write + ?Sized>(&mut self, _: &mut W, _: bool) -> io::Result<()> {
+        self.0 = 0;
+        Ok(())
     }
 }

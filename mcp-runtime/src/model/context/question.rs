@@ -1,5 +1,6 @@
 //! Asking the client: forms, web pages, its model and its folders, in every revision.
 
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
@@ -47,6 +48,14 @@ pub struct Root {
     pub uri: String,
     /// A name for people to read.
     pub name: Option<String>,
+}
+
+impl Root {
+    /// The folder's absolute path, decoded: `file:///my%20work` is `/my work`. It is `None` if the
+    /// URI is not a `file:` URI with no host but `localhost`.
+    pub fn path(&self) -> Option<PathBuf> {
+        crate::base::uri::local_path(&self.uri)
+    }
 }
 
 /// A question for the client. Await it for the answer; questions that are joined go out together.

@@ -73,19 +73,40 @@ pub enum Block {
     Resource(Box<Contents>),
 }
 
+/// The bytes of a file, and not text, which may be in base64 already and would be encoded twice.
+#[diagnostic::on_unimplemented(
+    message = "an image or a sound is made from the bytes of its file, and this is `{Self}`",
+    note = "for text in base64, write `text.parse::<mcp_runtime::Base64>()?`",
+    note = "for a file that is text, such as SVG, write `text.as_bytes()`; for anything else, give a `Vec<u8>`"
+)]
+pub trait FileBytes: Into<Vec<u8>> {}
+
+// Collections of bytes can be iterated over, and text cannot.
+#[diagnostic::do_not_recommend]
+impl<T: Into<Vec<u8>> + IntoIterator> FileBytes for T {}
+
 impl Content {
     /// A block of text.
     pub fn text(text: impl Into<String>) -> Self {
         Self::of(Block::Text(text.into()))
     }
 
-    /// An image, from the bytes of its file.
-    pub fn image(data: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
+    /// An image, from the bytes of its file: a `Vec<u8>`, a slice, an array or the like.
+    ///
+    /// Parse data that is in base64 already, since text does not compile:
+    ///
+    /// ```
+    /// # use mcp_runtime::{Base64, Content};
+    /// let encoded = String::from("AQID");
+    /// Content::image(encoded.parse::<Base64>()?, "image/png");
+    /// # Ok::<_, mcp_runtime::Error>(())
+    /// ```
+    pub fn image(data: impl FileBytes, mime_type: impl Into<String>) -> Self {
         Self::of(Block::Image { data: data.into(), mime_type: mime_type.into() })
     }
 
     /// A sound, from the bytes of its file. A 2024-11-05 client gets it as an embedded resource.
-    pub fn audio(data: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Self {
+    pub fn audio(data: impl FileBytes, mime_type: impl Into<String>) -> Self {
         Self::of(Block::Audio { data: data.into(), mime_type: mime_type.into() })
     }
 
