@@ -21,6 +21,7 @@ pages! {
     authentication: "src/authentication.md",
     choosing_tools: "src/choosing-tools.md",
     command_line: "src/command-line.md",
+    dev: "src/dev.md",
     errors: "src/errors.md",
     examples: "src/examples.md",
     extensions: "src/extensions.md",

@@ -11,13 +11,26 @@ use syn::{Expr, Path, Token, parse::Parser, punctuated::Punctuated};
 
 pub(crate) fn server(list: TokenStream) -> TokenStream {
     let group = group(list);
-    quote! {
+    let mut server = quote! {
         ::#Runtime::Server::new(
             ::core::option_env!("CARGO_BIN_NAME").unwrap_or(::core::env!("CARGO_PKG_NAME")),
             ::core::env!("CARGO_PKG_VERSION"),
         )
-        .with(#group)
+    };
+    if let Some(features) = features() {
+        let package = quote!(::core::env!("CARGO_PKG_NAME"));
+        server = quote!(::#Runtime::__private::with_features(#server, #package, #features));
     }
+    quote!(#server.with(#group))
+}
+
+/// The features that are on, for `dev`. Cargo names them nowhere but in the compiler's arguments, so
+/// they are unknown in an editor, and when a long command line is passed in a file.
+fn features() -> Option<String> {
+    let words: Vec<_> = std::env::args_os().filter_map(|word| word.into_string().ok()).collect();
+    let settings = words.windows(2).filter(|pair| pair[0] == "--cfg");
+    let on = settings.filter_map(|pair| pair[1].strip_prefix("feature=\"")?.strip_suffix('"'));
+    words.iter().any(|word| word == "--crate-name").then(|| on.collect::<Vec<_>>().join(","))
 }
 
 pub(crate) fn group(list: TokenStream) -> TokenStream {

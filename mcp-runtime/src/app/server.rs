@@ -1,5 +1,6 @@
 //! The server's settings, and the checks that it makes before serving.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use crate::model::item::About;
 use crate::model::middleware::{Layer, Middleware};
 use crate::model::slots::Slots;
 use crate::schema::arguments::UnknownKeys;
+use crate::transport::recorder::Recorder;
 use crate::transport::stop_hooks::StopHooks;
 use crate::transport::wind_down::Serving;
 use crate::{Cache, Group, Handle, Handlers, Icon, Limits, SetupError};
@@ -53,6 +55,7 @@ pub struct Server {
     unknown_keys: UnknownKeys,
     middleware: Vec<Arc<Layer>>,
     timeout: Option<Duration>,
+    record: Option<PathBuf>,
     pub(crate) handle: Handle,
     has_lent_handle: bool,
     background: Vec<Box<dyn FnOnce(Handle) -> BoxFuture<()> + Send + Sync>>,
@@ -89,6 +92,7 @@ impl Server {
             unknown_keys: UnknownKeys::Refuse,
             middleware: Vec::new(),
             timeout: None,
+            record: None,
             handle: Handle::new(),
             has_lent_handle: false,
             background: Vec::new(),
@@ -225,6 +229,16 @@ impl Server {
         self
     }
 
+    /// Adds every message to this file, as `--record` does: one JSON object a line, with its time and
+    /// without [secrets](Self::secret) or HTTP headers. The `traffic` command shows the file.
+    ///
+    /// On Unix only its owner may read it. Nothing limits its size, and each message waits for the
+    /// write, so this is for finding faults. A file that cannot be opened stops the server from starting.
+    pub fn record(mut self, file: impl Into<PathBuf>) -> Self {
+        self.record = Some(file.into());
+        self
+    }
+
     /// Runs a task for as long as the server serves, such as one that watches files and calls
     /// [`Handle::resource_changed`].
     pub fn background<F: Future<Output = ()> + Send + 'static>(
@@ -272,6 +286,7 @@ impl Server {
         let can_change = self.has_lent_handle
             || !self.middleware.is_empty()
             || self.handle.catalog().abouts().any(has_context);
+        let recorder = self.record.as_deref().map(Recorder::open).transpose()?;
         let Identity { name, version, .. } = &self.identity;
         let (observers, flush) = self.telemetry.start(&self.identity);
         let core = Core {
@@ -300,7 +315,8 @@ impl Server {
         };
         let middleware = self.middleware.into_iter().map(|it| it as Owner);
         let middleware = middleware.chain(observers.map(|it| it as Owner)).collect();
-        let serving = Serving::new(core, middleware, self.stop_hooks, flush);
+        let mut serving = Serving::new(core, middleware, self.stop_hooks, flush);
+        serving.recorder = recorder;
         for task in self.background {
             serving.spawn(task(serving.core.handle.clone()));
         }

@@ -20,6 +20,9 @@ pub(crate) struct Identity {
     pub(crate) description: Option<String>,
     pub(crate) website: Option<String>,
     pub(crate) icons: Vec<Icon>,
+    /// The package in which `server![]` stands, and its features that are on, with commas between.
+    #[cfg(all(debug_assertions, feature = "cli"))]
+    pub(crate) features: Option<(&'static str, &'static str)>,
 }
 
 impl Identity {

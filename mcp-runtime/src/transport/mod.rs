@@ -7,6 +7,7 @@ pub(crate) mod hand_over;
 pub(crate) mod http;
 pub(crate) mod in_place;
 pub(crate) mod in_process;
+pub(crate) mod recorder;
 pub(crate) mod stdio;
 pub(crate) mod stop_hooks;
 pub(crate) mod wind_down;

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::recorder::Recorder;
 use super::stop_hooks::StopHooks;
 use crate::SetupError;
 use crate::base::sync::{BoxFuture, Owner, drop_soon, lock, race, run_on_pool};
@@ -44,6 +45,7 @@ pub(crate) struct Serving {
     pub(crate) stop_hooks: StopHooks,
     /// Sends the last telemetry as it is dropped, which blocks for a bounded time.
     telemetry: Mutex<Option<Owner>>,
+    pub(crate) recorder: Option<Arc<Recorder>>,
     is_stopped: watch::Sender<bool>,
     /// Held for the whole wind-down, so that whoever starts a second waits for the first.
     turn: tokio::sync::Mutex<()>,
@@ -62,6 +64,7 @@ impl Serving {
             background: Mutex::default(),
             stop_hooks,
             telemetry: Mutex::new(telemetry),
+            recorder: None,
             is_stopped: watch::Sender::default(),
             turn: tokio::sync::Mutex::default(),
         }

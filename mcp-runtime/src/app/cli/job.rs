@@ -8,7 +8,7 @@ use clap::{ArgMatches, FromArgMatches};
 
 use super::options::Options;
 use super::terminal::{self, Terminal, say};
-use super::{Outcome, REVISION, check, choice, http, install, invoke, list};
+use super::{Outcome, REVISION, check, choice, http, install, invoke, list, traffic};
 use crate::app::run::start_logging;
 use crate::base::sync::{BoxFuture, run_on_pool};
 use crate::model::core::Identity;
@@ -45,9 +45,10 @@ impl Job {
         let work = match (options.command_in(&matches), http::address(&matches)) {
             (Some((name, _)), Some(_)) => {
                 let cause = match name {
-                    "install" | "uninstall" | "bundle" => {
+                    "install" | "uninstall" | "bundle" | "dev" => {
                         "is for a server that a host starts on stdio"
                     }
+                    "traffic" => "only reads a file",
                     _ => "runs the server in this process",
                 };
                 return Err(format!("`{name}` {cause}; leave out `--http`"));
@@ -63,6 +64,21 @@ impl Job {
                 let terminal = &mut Terminal::new(claim()?);
                 return install::uninstall(server, arguments, terminal).map(Begun::Done);
             }
+            #[cfg(debug_assertions)]
+            (Some(("dev", _)), None) if super::dev::supervised(&matches).is_some() => {
+                Work::Stdio(claim()?)
+            }
+            #[cfg(debug_assertions)]
+            (Some(("dev", arguments)), None) => {
+                options.remember_secrets(&options.given(&matches).parse());
+                return super::dev::run(server, &matches, arguments, claim()?).map(Begun::Done);
+            }
+            (Some(("bundle", _)), None) if traffic::record(&matches).is_some() => {
+                return Err("a bundle is for other people's machines; leave out `--record`".into());
+            }
+            (Some(("traffic", arguments)), None) => {
+                return traffic::show(arguments, &mut Terminal::new(claim()?)).map(Begun::Done);
+            }
             (Some((name, _)), None) => Work::Command(name.into(), Terminal::new(claim()?)),
         };
         crate::base::stderr::guard();
@@ -72,10 +88,8 @@ impl Job {
 
     /// The author's options, for set-up. Those that are secret stay out of errors from here on.
     pub(super) fn own_options<O: FromArgMatches>(&self) -> Outcome<O> {
-        let gathered = match self.work {
-            Work::Command(..) => Some(self.options.given(&self.matches).parse()),
-            _ => None,
-        };
+        let command = self.options.command_in(&self.matches);
+        let gathered = command.map(|_| self.options.given(&self.matches).parse());
         gathered.iter().chain([&self.matches]).for_each(|it| self.options.remember_secrets(it));
         O::from_arg_matches(gathered.as_ref().unwrap_or(&self.matches))
             .map_err(|error| error.to_string().trim_start_matches("error: ").into())
@@ -88,6 +102,9 @@ impl Job {
             let server = set_up.map_err(|error| format!("{error:#}"))?;
             let one_call = matches!(&work, Work::Command(name, _) if name == "call");
             let server = choice::apply(server, &options.given(&matches), one_call);
+            let server = traffic::record(&matches).into_iter().fold(server, Server::record);
+            #[cfg(debug_assertions)]
+            let server = super::dev::prepare(server, &matches);
             let served = match work {
                 Work::Http(address) => http::serve(server, &address, &matches).await,
                 Work::Stdio(streams) => {

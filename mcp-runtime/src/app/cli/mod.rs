@@ -9,6 +9,8 @@ mod check;
 mod check_auth;
 mod choice;
 mod clashes;
+#[cfg(debug_assertions)]
+mod dev;
 pub(crate) mod embedded;
 mod http;
 mod install;
@@ -20,6 +22,7 @@ mod options;
 mod questions;
 mod secrets;
 mod terminal;
+mod traffic;
 
 use std::process::ExitCode;
 
@@ -139,10 +142,14 @@ fn read(server: &Identity, declare: fn(Command) -> Command) -> Outcome<(Options,
     Ok((Options::new(command, declare), matches))
 }
 
-/// The options that come before any command. Those that choose tools may also follow one, and
-/// `install` and `bundle` write them into their entry.
+/// The options that come before any command.
 fn standard_options() -> Vec<Arg> {
-    choice::arguments().into_iter().chain(http::arguments()).collect()
+    carried_options().into_iter().chain(http::arguments()).collect()
+}
+
+/// Those that may also follow a command, and that `install` and `bundle` write into their entry.
+fn carried_options() -> Vec<Arg> {
+    choice::arguments().into_iter().chain([traffic::argument()]).collect()
 }
 
 fn commands() -> Vec<Command> {
@@ -151,6 +158,9 @@ fn commands() -> Vec<Command> {
     commands.push(check::command());
     #[cfg(feature = "auth")]
     commands.push(check_auth::command());
+    #[cfg(debug_assertions)]
+    commands.push(dev::command());
+    commands.push(traffic::command());
     commands.extend(install::commands());
     #[cfg(feature = "bundle")]
     commands.push(bundle::command());

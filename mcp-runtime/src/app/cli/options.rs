@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use super::clashes::{self, is_standard};
 use super::lead::Lead;
 use super::secrets::is_secret;
-use super::{Outcome, choice, commands, standard_options, terminal};
+use super::{Outcome, carried_options, choice, commands, standard_options, terminal, traffic};
 
 /// The options that decide how the server starts.
 pub(super) struct Options {
@@ -41,8 +41,8 @@ pub(super) struct Use<'a> {
 pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command {
     let declared = declare(Command::new(""));
     let own = || declared.get_arguments();
-    let choices = choice::arguments();
-    let copies = || own().filter(|own| !own.is_positional()).chain(&choices).map(copy);
+    let carried = carried_options();
+    let copies = || own().filter(|own| !own.is_positional()).chain(&carried).map(copy);
     let commands =
         commands().into_iter().map(|it| clashes::mark(it).args(copies()).mut_args(narrow));
     let is_greedy = |own: &Arg| {
@@ -74,7 +74,7 @@ impl Options {
         let options = self.command.get_arguments();
         let options =
             options.filter(|it| !matches!(it.get_action(), Help | HelpLong | HelpShort | Version));
-        options.filter(|it| !is_standard(it) || choice::is_choice(it))
+        options.filter(|it| !is_standard(it) || choice::is_choice(it) || traffic::is_record(it))
     }
 
     /// The command of ours that was given, by its usual name, and its arguments.
@@ -155,10 +155,9 @@ impl<'a> Given<'a> {
     #[cfg(feature = "bundle")]
     pub(super) fn unset_paths(&self) -> impl Iterator<Item = Use<'a>> {
         let is_unset = |option: &&Arg| self.uses.iter().all(|used| used.option != *option);
-        let paths = self
-            .options
-            .declared()
-            .filter(|it| is_path(it) && !it.is_positional() && !it.is_hide_set());
+        let paths = self.options.declared().filter(|it| {
+            is_path(it) && !is_standard(it) && !it.is_positional() && !it.is_hide_set()
+        });
         paths.filter(is_unset).map(|option| Use { option, values: Vec::new(), is_default: true })
     }
 
@@ -174,6 +173,30 @@ impl<'a> Given<'a> {
 
     /// The words that start the server with the same options, in any working directory.
     pub(super) fn anchored(&self) -> Outcome<Vec<String>> {
+        self.spelt(words(self.anchored_uses()?.iter()))
+    }
+
+    /// The same words, and then a command of ours, which is also given.
+    #[cfg(debug_assertions)]
+    pub(super) fn anchored_before(&self, name: &str) -> Outcome<(Vec<String>, &Command)> {
+        let mut commands = self.options.command.get_subcommands();
+        let command = commands.find(|it| clashes::standard_name(it) == Some(name));
+        let command = command.expect("it is one of ours");
+        // After `--` there can be no command, so the positional values go first.
+        let uses = self.anchored_uses()?;
+        let positional = uses.iter().filter(|used| used.option.is_positional());
+        let mut all: Vec<_> = positional.flat_map(|used| used.values.clone()).collect();
+        all.extend(words(uses.iter().filter(|used| !used.option.is_positional())));
+        all.push(command.get_name().into());
+        Ok((self.spelt(all)?, command))
+    }
+
+    fn spelt(&self, words: Vec<OsString>) -> Outcome<Vec<String>> {
+        let lead = self.lead.local()?.iter().cloned().map(Ok);
+        lead.chain(words.into_iter().map(unicode)).collect()
+    }
+
+    fn anchored_uses(&self) -> Outcome<Vec<Use<'a>>> {
         let is_loose = |used: &Use<'_>| {
             is_path(used.option) && used.values.iter().any(|path| Path::new(path).is_relative())
         };
@@ -184,8 +207,7 @@ impl<'a> Given<'a> {
             let absolute = std::path::absolute(&path);
             *path = absolute.map_err(|error| format!("{path:?} is not a path: {error}"))?.into();
         }
-        let lead = self.lead.local()?.iter().cloned().map(Ok);
-        lead.chain(words(uses.iter()).into_iter().map(unicode)).collect()
+        Ok(uses)
     }
 }
 

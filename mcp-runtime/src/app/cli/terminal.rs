@@ -16,11 +16,12 @@ pub(super) struct Terminal {
     output: File,
     /// The length of the progress line that is showing.
     progress: usize,
+    is_abandoned: bool,
 }
 
 impl Terminal {
     pub(super) fn new((input, output): (File, File)) -> Self {
-        Self { input: BufReader::new(input), output, progress: 0 }
+        Self { input: BufReader::new(input), output, progress: 0, is_abandoned: false }
     }
 
     /// Whether a person reads the output, and not a program.
@@ -40,12 +41,15 @@ impl Terminal {
     pub(super) fn write(&mut self, bytes: &[u8]) -> Outcome<()> {
         self.clear_progress();
         match self.output.write_all(bytes) {
-            // A reader such as `head` has had all that it wants.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(format!("cannot write the output: {error}"))
-            }
-            _ => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_abandoned = true,
+            written => written.map_err(|error| format!("cannot write the output: {error}"))?,
         }
+        Ok(())
+    }
+
+    /// Whether a reader such as `head` has had all that it wants.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.is_abandoned
     }
 
     /// Asks for one line. It is `None` once the input has ended.

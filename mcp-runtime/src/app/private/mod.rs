@@ -22,7 +22,7 @@ pub use self::values::{
 };
 pub use crate::model::item::Methods;
 pub use crate::schema::order::place;
-use crate::{Arguments, Context, Group, Result};
+use crate::{Arguments, Context, Group, Result, Server};
 
 /// Implemented by the hidden struct beside each marked free function.
 #[diagnostic::on_unimplemented(
@@ -39,6 +39,18 @@ pub trait Listed {
 /// The closure only names the type.
 pub fn add_listed<T: Listed>(group: Group, _: impl FnOnce(T) -> T) -> Group {
     T::add_to(group)
+}
+
+/// Tells `dev` which of a package's features to build with. A release build keeps nothing of this.
+#[inline(always)]
+pub fn with_features(server: Server, _package: &'static str, _features: &'static str) -> Server {
+    #[cfg(all(debug_assertions, feature = "cli"))]
+    let server = {
+        let mut server = server;
+        server.identity.features = Some((_package, _features));
+        server
+    };
+    server
 }
 
 /// Turns a closure into a function pointer, so that the builder is compiled once for all of them.

@@ -72,6 +72,20 @@ pub(crate) fn member<'a>(json: &'a str, name: &str) -> &'a str {
     found.unwrap_or("null")
 }
 
+/// The items of a valid array as text, or any other value by itself.
+#[cfg(feature = "cli")]
+pub(crate) fn items(json: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    let listed = Cursor::new(json, usize::MAX).array(|it| it.skip().map(|item| items.push(item)));
+    if listed.is_ok() { items } else { vec![json] }
+}
+
+/// The text of a JSON string, and `None` for any other value.
+#[cfg(feature = "cli")]
+pub(crate) fn text_of(json: &str) -> Option<String> {
+    serde_json::from_str(json).ok()
+}
+
 /// About the most memory that valid JSON takes as a `Value`, which can be a hundred times its text.
 pub(crate) fn tree_size(json: &str) -> usize {
     let (mut rest, mut size) = (json.as_bytes(), json.len());

@@ -23,6 +23,7 @@ use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::model::sharing::{Edit, SessionNews};
 use crate::protocol::revision::Feature;
+use crate::transport::recorder::Tap;
 use crate::transport::wind_down::{LAST_WORDS, Serving, Transport};
 use crate::{Caller, SetupError};
 
@@ -137,15 +138,21 @@ impl Endpoint {
             return response;
         }
         let arrival = Arrival::of(&self.core, &request.headers);
-        let refuse = |refusal: HttpFailure| refusal.report(&self.core, arrival.as_deref());
-        let origin = match self.guard.admit(&request) {
-            Ok(origin) => origin,
-            Err(refusal) => return refuse(refusal),
+        let tap = self.serving.recorder.as_ref().map(|recorder| {
+            let session = request.headers.get(&SESSION_ID);
+            Box::new(session.map_or_else(|| recorder.tap(), |id| recorder.tap_for(id)))
+        });
+        let (origin, routed) = match self.guard.admit(&request) {
+            Ok(origin) => (origin, self.route(request, body, state, tap.as_deref()).await),
+            Err(refusal) => (None, Err(refusal)),
         };
-        let routed = self.route(request, body, state).await;
-        let mut response = routed.unwrap_or_else(refuse);
+        let mut response =
+            routed.unwrap_or_else(|refusal| refusal.report(&self.core, arrival.as_deref()));
         if let Some(origin) = origin {
             origins::share_with(origin, response.headers_mut());
+        }
+        if let Some(tap) = tap {
+            response.body_mut().record(*tap);
         }
         response
     }
@@ -155,6 +162,7 @@ impl Endpoint {
         request: Parts,
         body: impl http_body::Body,
         state: Option<&ConnectionState>,
+        tap: Option<&Tap>,
     ) -> Result<Response, HttpFailure> {
         let busy = self.busy();
         if self.phase() == Phase::Stopped {
@@ -175,7 +183,7 @@ impl Endpoint {
         }
         let (request, caller) = self.authenticate(request).await?;
         if request.method == Method::POST {
-            return self.post(request, body, caller, state, busy).await;
+            return self.post(request, body, caller, state, busy, tap).await;
         }
         let has_sessions = mcp_headers::revision(&request.headers)?.has(Feature::Handshake);
         let token = request.headers.get(&SESSION_ID).filter(|_| has_sessions);

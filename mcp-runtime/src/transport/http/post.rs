@@ -22,6 +22,7 @@ use crate::protocol::envelope::Incoming;
 use crate::protocol::failure::{Failure, FailureKind};
 use crate::protocol::revision::Feature;
 use crate::protocol::salvage::Salvage;
+use crate::transport::recorder::{Side, Tap};
 use crate::{Caller, Client};
 
 /// A longer body is parsed on the pool, where it holds up no other connection.
@@ -48,6 +49,7 @@ impl Endpoint {
         caller: Option<Arc<Caller>>,
         state: Option<&ConnectionState>,
         busy: Busy,
+        tap: Option<&Tap>,
     ) -> Result<Response, HttpFailure> {
         request::require_json(&request.headers)?;
         let accepts = Accepts::of(&request.headers);
@@ -57,6 +59,9 @@ impl Endpoint {
         }
         let (core, options) = (&self.core, &self.options);
         let (body, charge) = request::read_body(body, core, options.body_time).await?;
+        if let Some(tap) = tap {
+            tap.record(Side::Client, &body);
+        }
         let (peer, is_long) = (state.map(|it| it.peer), body.len() > LONGEST_PARSED_IN_PLACE);
         let dispatch = move |endpoint: &Self, last: Option<&LastOpened>| {
             let _charge = charge;

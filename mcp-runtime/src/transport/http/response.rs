@@ -22,6 +22,7 @@ use crate::dispatch::{Arrival, Reply};
 use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::protocol::failure::{Failure, FailureKind};
+use crate::transport::recorder::{Side, Tap};
 
 pub(super) type Response = http::Response<HttpBody>;
 
@@ -29,6 +30,23 @@ pub(super) type Response = http::Response<HttpBody>;
 pub struct HttpBody {
     whole: Bytes,
     stream: Option<Box<Stream>>,
+}
+
+impl HttpBody {
+    /// Records its messages, now or as they are sent.
+    pub(super) fn record(&mut self, tap: Tap) {
+        record(&tap, &self.whole);
+        if let Some(stream) = &mut self.stream {
+            stream.tap = Some(tap);
+        }
+    }
+}
+
+/// Records the messages in lines of JSON, or in events.
+fn record(tap: &Tap, lines: &[u8]) {
+    let lines = lines.split(|byte| *byte == b'\n');
+    let data = lines.map(|line| line.strip_prefix(b"data: ").unwrap_or(line));
+    data.filter(|it| matches!(it, [b'{' | b'[', ..])).for_each(|it| tap.record(Side::Server, it));
 }
 
 impl http_body::Body for HttpBody {
@@ -272,7 +290,7 @@ pub(super) fn stream(
 ) -> Response {
     // Something is sent at once, since some proxies hold the headers back until then.
     let silence = Box::pin(sleep(Duration::ZERO));
-    let stream = Stream { core, running: Some(running), outbox, silence, keep_alive };
+    let stream = Stream { core, running: Some(running), outbox, silence, keep_alive, tap: None };
     let mut response =
         Response::new(HttpBody { whole: Bytes::new(), stream: Some(Box::new(stream)) });
     set(&mut response, header::CONTENT_TYPE, EVENTS);
@@ -287,11 +305,12 @@ struct Stream {
     outbox: Arc<Outbox>,
     silence: Pin<Box<Sleep>>,
     keep_alive: Duration,
+    tap: Option<Tap>,
 }
 
 impl Stream {
     fn poll_events(&mut self, task: &mut task::Context<'_>) -> Poll<Option<Bytes>> {
-        let Self { core, running, outbox, silence, keep_alive } = self;
+        let Self { core, running, outbox, silence, keep_alive, tap } = self;
         if let Some(Poll::Ready(reply)) = running.as_mut().map(|work| work.as_mut().poll(task)) {
             *running = None;
             if let Some(reply) = reply {
@@ -304,6 +323,7 @@ impl Stream {
             Poll::Ready(true) => {
                 let mut lines = Vec::new();
                 outbox.take(&mut lines);
+                tap.iter().for_each(|tap| record(tap, &lines));
                 charged(events(&lines), core)
             }
             Poll::Pending => {

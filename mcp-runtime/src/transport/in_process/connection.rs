@@ -28,6 +28,7 @@ use crate::model::core::Core;
 use crate::model::outbox::Outbox;
 use crate::protocol::envelope::{Incoming, meta_keys};
 use crate::protocol::revision::Feature;
+use crate::transport::recorder::{Recorder, Side, Tap};
 use crate::transport::wind_down::{Serving, Transport};
 use crate::{Caller, Capability, SetupError};
 
@@ -55,6 +56,7 @@ pub(crate) struct Connection {
     last_id: u64,
     ending: Arc<Ending>,
     is_closed: bool,
+    tap: Option<Tap>,
 }
 
 /// A request that has been sent.
@@ -84,6 +86,7 @@ impl Connection {
             open: None,
             extension: None,
             last_id: 0,
+            tap: serving.recorder.as_ref().map(Recorder::tap),
             ending: Ending::new(serving),
             is_closed: false,
         }
@@ -341,6 +344,7 @@ impl Connection {
     fn send(&mut self, message: &str, is_subscription: bool) -> Option<JoinHandle<()>> {
         let (open, runtime) = (self.open.as_mut()?, &self.core.runtime);
         let _inside = runtime.enter();
+        self.tap.iter().for_each(|tap| tap.record(Side::Client, message.as_bytes()));
         let (channel, outbox) = (open.channel.clone(), open.outbox.clone());
         let post =
             move |reply: Reply| outbox.push(&channel.core.budget, |out| channel.write(&reply, out));
@@ -424,6 +428,7 @@ impl Connection {
                 let mut lines = Vec::new();
                 open.outbox.take(&mut lines);
                 for line in str::from_utf8(&lines).unwrap_or_default().lines() {
+                    self.tap.iter().for_each(|tap| tap.record(Side::Server, line.as_bytes()));
                     open.received.extend(parse::<Message>(line));
                 }
                 continue;

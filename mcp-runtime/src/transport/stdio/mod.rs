@@ -25,6 +25,7 @@ use crate::dispatch::Reply;
 use crate::model::channel::Channel;
 use crate::protocol::failure::Failure;
 use crate::transport::hand_over::HandOver;
+use crate::transport::recorder::{Recorder, Tee};
 use crate::transport::wind_down::{Serving, Transport};
 
 /// Takes stdin and stdout, and sends `print!` to stderr from now on.
@@ -35,10 +36,14 @@ pub(crate) fn claim() -> Result<(File, File), SetupError> {
 /// Serves until the input ends, the output breaks or `signal` is ready.
 pub(crate) async fn serve(
     serving: Serving,
-    input: Box<dyn Read + Send>,
-    output: Box<dyn Output>,
+    mut input: Box<dyn Read + Send>,
+    mut output: Box<dyn Output>,
     signal: BoxFuture<()>,
 ) -> Result<(), SetupError> {
+    if let Some(tap) = serving.recorder.as_ref().map(Recorder::tap) {
+        input = Box::new(Tee::new(input, tap.clone(), serving.core.limits.message_size));
+        output = Box::new(Tee::new(output, tap, usize::MAX));
+    }
     let (core, writer) = (&serving.core, Writer::new(output));
     let reader = Reader::new(Lines::new(input, core.limits.message_size));
     let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use crate::base::sync::{lock, thread_waker};
 use crate::model::outbox::Outbox;
+use crate::transport::recorder::Tee;
 
 /// A buffer that one huge reply has grown beyond this is given back.
 const KEPT_SIZE: usize = 1 << 20;
@@ -28,6 +29,9 @@ pub(crate) trait Output: Write + Send + 'static {
 
 /// A stream of which nothing more is known.
 impl Output for Box<dyn Write + Send> {}
+
+/// Recording may wait for the disk.
+impl Output for Tee<Box<dyn Output>> {}
 
 pub(super) struct Writer {
     pub(super) outbox: Arc<Outbox>,

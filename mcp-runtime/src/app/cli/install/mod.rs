@@ -31,6 +31,8 @@ const NAME: &str = "--as";
 const PRINT: &str = "--print";
 const FOREIGN: &str = "--force-entry";
 const SECRETS: &str = "--allow-secrets";
+#[cfg(debug_assertions)]
+const DEV: &str = "--dev";
 /// How long a trial start may take.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -51,6 +53,8 @@ pub(super) fn commands() -> [Command; 2] {
         Command::new("install").about("Add this server to a host's settings").args(common()).args(
             [
                 option(ENV, "KEY[=VALUE]", env).action(ArgAction::Append),
+                #[cfg(debug_assertions)]
+                flag(DEV, "Have the host start `dev`, which rebuilds the server as you edit it"),
                 flag(PRINT, "Only show the entry"),
                 flag(SECRETS, "Write what looks like a secret into a project's file"),
             ],
@@ -86,7 +90,10 @@ pub(super) fn install(
     given.parse();
     let place = Place::new(server, matches)?;
     let Place { host, name, .. } = place;
-    let entry = Entry::new(host, given, matches)?;
+    let args = given.anchored();
+    #[cfg(debug_assertions)]
+    let args = if matches.get_flag(DEV) { super::dev::entry(server, given) } else { args };
+    let entry = Entry::new(host, args?, matches)?;
     if matches.get_flag(PRINT) {
         let mut document = Document::empty(host.format);
         entry.write(&place, &mut document)?;
@@ -128,9 +135,11 @@ pub(super) fn install(
     if let Some(old) = command(&before).filter(|old| *old != entry.command) {
         report.push(format!("In place of:\n  {old}"));
     }
-    if cfg!(debug_assertions) {
-        report.push("That is a debug build. For daily use, install a release build.".into());
-    }
+    #[cfg(debug_assertions)]
+    report.push(match matches.get_flag(DEV) {
+        true => "It rebuilds the server as you edit it, and `traffic` shows its calls.".into(),
+        false => "That is a debug build. For daily use, install a release build.".into(),
+    });
     if !entry.passed.is_empty() {
         let names = entry.passed.join(", ");
         report.push(wrap(&format!("{} must itself start with {names} set.", host.title), 0));
@@ -241,10 +250,9 @@ impl<'a> Place<'a> {
 }
 
 impl Entry {
-    fn new(host: &Host, given: &Given<'_>, matches: &ArgMatches) -> Outcome<Self> {
+    fn new(host: &Host, args: Vec<String>, matches: &ArgMatches) -> Outcome<Self> {
         let command = unicode(super::program()?.into())?;
-        let mut entry =
-            Self { command, args: given.anchored()?, env: IndexMap::new(), passed: Vec::new() };
+        let mut entry = Self { command, args, env: IndexMap::new(), passed: Vec::new() };
         for setting in values(matches, ENV) {
             match variable(setting)? {
                 (key, Some(value)) => drop(entry.env.insert(key.into(), value.into())),

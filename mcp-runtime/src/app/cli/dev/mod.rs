@@ -1,0 +1,142 @@
+//! `dev`: stands between a host and the server, and swaps in each new build under the same connection.
+//!
+//! The server is this program again, with the same arguments and `SUPERVISED` after them. `relay`
+//! decides what happens when; `project`, `sources` and `build` are cargo's side; `process` is one run
+//! of the server; and `session` is what the host has set up, which outlives those runs.
+
+mod build;
+mod host;
+mod message;
+mod process;
+mod project;
+mod relay;
+mod session;
+mod sources;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use clap::{ArgAction, ArgMatches, Command, value_parser};
+
+use self::host::Host;
+use self::process::Launcher;
+use self::project::{Features, Project};
+use self::relay::Relay;
+use super::options::{Given, spellings};
+use super::{Outcome, flag, option, traffic, values};
+use crate::Server;
+use crate::model::core::Identity;
+
+const FEATURES: &str = "--features";
+const NO_DEFAULTS: &str = "--no-default-features";
+/// Makes this process the server behind a `dev`. Its value is the file that records the traffic.
+const SUPERVISED: &str = "--mcp-supervised";
+
+/// What the other threads tell the relay. A line is `None` at the end of its stream.
+enum Event {
+    Host(Option<Vec<u8>>),
+    /// From the server of this process id.
+    Server(u32, Option<Vec<u8>>),
+    Built(build::Report),
+}
+
+pub(super) fn command() -> Command {
+    let features = "Build with these features, in place of those that this build has";
+    Command::new("dev").about("Serve stdio, and rebuild the server when its code changes").args([
+        option(FEATURES, "FEATURES", features).action(ArgAction::Append),
+        flag(NO_DEFAULTS, "Build without the default features"),
+        option(SUPERVISED, "FILE", "").value_parser(value_parser!(OsString)).hide(true),
+    ])
+}
+
+/// Where to record the traffic, if this process is the server behind a `dev`.
+pub(super) fn supervised(matches: &ArgMatches) -> Option<&Path> {
+    let (_, arguments) = matches.subcommand()?;
+    arguments.try_get_one::<OsString>(SUPERVISED).ok().flatten().map(Path::new)
+}
+
+/// Has the server behind a `dev` record its traffic, and declare that any of its lists may change.
+pub(super) fn prepare(mut server: Server, matches: &ArgMatches) -> Server {
+    let Some(record) = supervised(matches) else { return server };
+    server.handle();
+    server.record(record)
+}
+
+pub(super) fn run(
+    server: &Identity,
+    matches: &ArgMatches,
+    arguments: &ArgMatches,
+    (input, output): (File, File),
+) -> Outcome {
+    let asked = Features {
+        named: values(arguments, FEATURES).map(Into::into).collect(),
+        has_defaults: !arguments.get_flag(NO_DEFAULTS),
+    };
+    let project = Project::find(server, Some(asked).filter(|it| *it != Features::default()))?;
+    let record = traffic::dev_record(matches)?;
+    let host = Host::new(output, server, record.clone(), traffic::record(matches).is_none())?;
+    let mut marker = OsString::from(format!("{SUPERVISED}="));
+    marker.push(&record);
+    let launcher = Launcher::new(&project, std::env::args_os().skip(1).chain([marker]).collect())?;
+    let signal = Box::pin(crate::app::signals::catch().map_err(|error| error.0)?);
+
+    log(&format!("the traffic is in {}", record.display()));
+    if input.is_terminal() {
+        log("waiting for a host to send JSON-RPC on stdin; see `install HOST --dev`");
+    }
+    let (events, received) = mpsc::channel();
+    let sender = events.clone();
+    read_lines(input, move |line| drop(sender.send(Event::Host(line))))?;
+    Ok(Relay::new(project, launcher, host, events).run(&received, signal))
+}
+
+/// The arguments of an entry that starts `dev`. They name the features, since any other build may
+/// replace the program before the host starts it.
+pub(super) fn entry(server: &Identity, given: &Given<'_>) -> Outcome<Vec<String>> {
+    let Features { named, has_defaults } = Project::find(server, None)?.features;
+    let (mut words, command) = given.anchored_before("dev")?;
+    let spelt = |id| {
+        let option = command.get_arguments().find(|option| option.get_id() == id);
+        option.and_then(|option| spellings(option).next()).expect("`dev` has this option")
+    };
+    words.extend((!has_defaults).then(|| spelt(NO_DEFAULTS)));
+    words.extend((!named.is_empty()).then(|| format!("{}={}", spelt(FEATURES), named.join(","))));
+    Ok(words)
+}
+
+fn log(line: &str) {
+    crate::base::stderr::say(&format!("dev: {line}"));
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> Outcome<()> {
+    crate::base::sync::spawn(std::thread::Builder::new().name("mcp-dev".into()), Box::new(work))
+        .map_err(|error| format!("cannot start a thread: {error}"))
+}
+
+fn lines(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
+    BufReader::new(stream).split(b'\n').map_while(Result::ok)
+}
+
+/// Gives `take` each line and then `None`, on a thread of its own.
+fn read_lines(
+    stream: impl Read + Send + 'static,
+    take: impl FnMut(Option<Vec<u8>>) + Send + 'static,
+) -> Outcome<()> {
+    spawn(move || lines(stream).map(Some).chain([None]).for_each(take))
+}
+
+/// The manifest of the package that holds `file`.
+fn manifest_of(file: &Path) -> Option<PathBuf> {
+    file.ancestors().map(|folder| folder.join("Cargo.toml")).find(|manifest| manifest.is_file())
+}
+
+/// Sends SIGTERM to a process or, if `id` is negative, to a group.
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "the standard library can only kill, and only one process")]
+fn terminate(id: libc::pid_t) {
+    // SAFETY: it takes no pointer. The callers name a child that has not been waited for.
+    unsafe { libc::kill(id, libc::SIGTERM) };
+}
