@@ -248,6 +248,7 @@ fn cognito() {
     cognito.accepts(&served, json!({}), r#"ann ["openid", "staff"]"#);
     cognito.refuses(&served, json!({"client_id": "billing"}), "`aud`");
     cognito.refuses(&served, json!({"aud": OTHER_URL}), "audience");
+    cognito.refuses(&served, json!({"aud": "urn:other:api"}), "audience");
     let identity = json!({"token_use": "id", "aud": CLIENT_ID, "client_id": null});
     cognito.refuses(&served, identity, "not a bearer access token");
     cognito.refuses(&served, json!({"iss": local("https://cognito/us-east-1_Other")}), "issuer");

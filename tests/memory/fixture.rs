@@ -31,6 +31,13 @@ fn count_pairs(items: Vec<std::collections::HashMap<String, u8>>) -> usize {
     items.len()
 }
 
+/// Hold a list of words for ever, as a task.
+#[tool(task)]
+async fn keep(items: Vec<String>) -> usize {
+    std::future::pending::<()>().await;
+    items.len()
+}
+
 /// Ask for a yes.
 #[tool]
 async fn ask(ctx: &Context) -> Result<bool> {
@@ -60,7 +67,7 @@ async fn audit(call: Call) -> Result<Output> {
 }
 
 fn main() -> ExitCode {
-    let server = server![add, inspect, count, count_pairs, ask, wait, fill]
+    let server = server![add, inspect, count, count_pairs, keep, ask, wait, fill]
         .with(group![audited].middleware(audit))
         .with(
             Tool::new("wordy", |_, _| async { Ok("Done.") })

@@ -179,6 +179,17 @@ fn a_token_waits_for_its_issuers_keys_as_text() {
 }
 
 #[test]
+fn typed_arguments_are_charged_for_their_items() {
+    let process = Process::start();
+    let capabilities = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
+    let call = Peer { capabilities, ..process.peer(MODERN) }.call("keep", json!({"items": "HERE"}));
+    let call = with(call, &list_of(r#""a""#, 2_000_000));
+    let started = (0..12).filter(|_| call.send().status == 200).count();
+    assert!((3..8).contains(&started), "{started}");
+    process.stayed_under(300);
+}
+
+#[test]
 fn stdio_has_the_same_budget() {
     let mut wire =
         Wire::spawn(&mut example("memory-fixture")).open_with(LEGACY, json!({"elicitation": {}}));

@@ -46,12 +46,13 @@ pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure>
         Some((tool, arguments)) => (tool, Some(arguments)),
         None => (find("tool", &core.handle.catalog().tools, request.name()?, caller)?, None),
     };
-    // Text is kept only if it is still to be decoded or charged for, or the author may look at it.
+    // Text is kept only if it is still to be decoded, or the author may look at it.
+    let mut arguments = request.params.arguments;
     if !tool.sees_the_request(core) {
         request.params.meta.raw = None;
-        request.params.arguments.take_if(|_| decoded.is_some() && !tool.signature().takes_any_json);
+        arguments.take_if(|_| decoded.is_some());
     }
-    invoke(&request, Subject::Tool(tool), request.params.arguments, decoded)
+    invoke(&request, Subject::Tool(tool), arguments, decoded)
 }
 
 pub(super) fn get_prompt(request: Request<'_>) -> Result<Dispatched, Failure> {
@@ -102,9 +103,10 @@ fn invoke(
 ) -> Result<Dispatched, Failure> {
     let Job { context, .. } = Job::new(request, arguments)?;
     // Middleware may ask for the arguments as a tree, and a `Value` parameter does.
-    if subject.item().signature().takes_any_json || subject.has_middleware(request.core()) {
-        context.hold(arguments.map_or(0, json::tree_size))?;
-    }
+    let is_tree =
+        subject.item().signature().takes_any_json || subject.has_middleware(request.core());
+    let size = if is_tree { json::tree_size } else { json::items_size };
+    context.hold(arguments.or(request.params.arguments).map_or(0, size))?;
     let is_retry = subject.resume(&context, &request.params)?;
     #[cfg(feature = "tasks")]
     let plan = super::tasks::Plan::of(request, &subject, &context)?;

@@ -180,9 +180,9 @@ impl Invocation {
     }
 
     async fn run_within(self, limit: Duration) -> Result<Output> {
-        let context = self.context.clone();
+        let (context, began) = (self.context.clone(), std::time::Instant::now());
         let overrun = async {
-            context.overrun(limit).await;
+            context.overrun(limit, began).await;
             Err(format!(
                 "This took longer than {limit:?} and was stopped. It may have been partly done."
             )

@@ -38,7 +38,7 @@ pub(crate) trait Sharing: Send + Sync {
     fn tell(&self, session: u128, news: SessionNews) -> Relaying;
 
     /// Counts a call against an allowance that the replicas share.
-    fn charge(&self, account: &str, charge: Charge) -> BoxFuture<Result<Charged, Failure>>;
+    fn debit(&self, account: &str, debit: Debit) -> BoxFuture<Result<Debited, Failure>>;
 
     /// Gives the others the pages of a long result, for `lifetime`.
     fn keep_pages(&self, id: &str, pages: Arc<[Arc<str>]>, lifetime: Duration) -> Relaying;
@@ -55,13 +55,13 @@ pub(crate) trait Sharing: Send + Sync {
 
 /// What a call costs. A debt is a length of time, and is paid off as time passes.
 #[derive(Clone, Copy)]
-pub(crate) struct Charge {
+pub(crate) struct Debit {
     pub(crate) cost: Duration,
     /// A call that would take the debt past this is refused, and costs nothing.
     pub(crate) most: Duration,
 }
 
-pub(crate) struct Charged {
+pub(crate) struct Debited {
     pub(crate) is_allowed: bool,
     /// The debt afterwards.
     pub(crate) owed: Duration,

@@ -38,7 +38,7 @@ use crate::SetupError;
 use crate::base::seal;
 use crate::base::sync::{BoxFuture, lock};
 use crate::model::changes::{Change, too_much_watched};
-use crate::model::sharing::{Charge, Charged, Relaying, SessionNews, Sharing};
+use crate::model::sharing::{Debit, Debited, Relaying, SessionNews, Sharing};
 use crate::protocol::failure::{Failure, FailureKind};
 
 /// How long Redis, or another replica, has to answer.
@@ -272,13 +272,13 @@ impl Sharing for Arc<Replicas> {
         })
     }
 
-    fn charge(&self, account: &str, charge: Charge) -> BoxFuture<Result<Charged, Failure>> {
+    fn debit(&self, account: &str, debit: Debit) -> BoxFuture<Result<Debited, Failure>> {
         let script = Script::new(include_str!("rate.lua")).key(format!("rate:{account}"));
-        let script = script.arg(charge.cost.as_micros()).arg(charge.most.as_micros());
+        let script = script.arg(debit.cost.as_micros()).arg(debit.most.as_micros());
         let this = self.clone();
         Box::pin(async move {
             let (is_allowed, owed) = this.run(&script).await?;
-            Ok(Charged { is_allowed, owed: Duration::from_micros(owed) })
+            Ok(Debited { is_allowed, owed: Duration::from_micros(owed) })
         })
     }
 

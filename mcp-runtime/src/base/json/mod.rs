@@ -88,17 +88,31 @@ pub(crate) fn text_of(json: &str) -> Option<String> {
 
 /// About the most memory that valid JSON takes as a `Value`, which can be a hundred times its text.
 pub(crate) fn tree_size(json: &str) -> usize {
-    let (mut rest, mut size) = (json.as_bytes(), json.len());
-    while let Some(byte) = rest.first() {
-        let (length, cost) = match byte {
-            b'"' => (string_length(rest).unwrap_or(rest.len()), 32),
-            // A map's first node has room for eleven members, and a list starts with four places.
-            b'{' => (1, 640),
-            b'[' => (1, 128),
-            b',' | b':' => (1, 64),
-            _ => (1, 0),
-        };
-        (rest, size) = (&rest[length..], size.saturating_add(cost));
+    // A map's first node has room for eleven members, and a list starts with four places.
+    json.len().saturating_add(weigh(json, |mark| match mark {
+        b'"' => 32,
+        b'{' => 640,
+        b'[' => 128,
+        b',' | b':' => 64,
+        _ => 0,
+    }))
+}
+
+/// About what the items of valid JSON take as lists, maps and structs, beyond their text.
+pub(crate) fn items_size(json: &str) -> usize {
+    // Commas in strings make this too high, but it is far quicker than finding the strings.
+    match memchr::memchr_iter(b',', json.as_bytes()).count().saturating_mul(64) {
+        roughly @ ..=1_000_000 => roughly,
+        _ => weigh(json, |mark| if b",{[".contains(&mark) { 64 } else { 0 }),
+    }
+}
+
+/// Adds up the `cost` of each byte outside a string, and of each string by its opening quote.
+fn weigh(json: &str, cost: fn(u8) -> usize) -> usize {
+    let (mut rest, mut size) = (json.as_bytes(), 0_usize);
+    while let Some(&byte) = rest.first() {
+        let length = if byte == b'"' { string_length(rest).unwrap_or(rest.len()) } else { 1 };
+        (rest, size) = (&rest[length..], size.saturating_add(cost(byte)));
     }
     size
 }

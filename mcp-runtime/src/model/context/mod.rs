@@ -301,8 +301,8 @@ impl Context {
 
     /// Waits until the handler has worked for `limit`, and tells it to stop. An answer restarts the
     /// clock, as a new round does from 2026-07-28.
-    pub(crate) async fn overrun(&self, limit: Duration) {
-        let mut left = limit;
+    pub(crate) async fn overrun(&self, limit: Duration, began: Instant) {
+        let mut left = limit.saturating_sub(began.elapsed());
         while !left.is_zero() {
             tokio::time::sleep(left).await;
             let exchange = lock(&self.0.exchange);

@@ -12,7 +12,7 @@ use super::{Call, CallKind, Middleware, Output};
 use crate::Result;
 use crate::base::sync::lock;
 use crate::model::channel::Channel;
-use crate::model::sharing::{Charge, Charged};
+use crate::model::sharing::{Debit, Debited};
 
 /// How long a call waits for the replicas' count, before it goes by this process's.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -102,40 +102,40 @@ impl RateLimit {
         let (context, period) = (call.context(), self.period.min(LONGEST_PERIOD));
         let cost = period.checked_div(limit).ok_or(period)?;
         // Not free, since a client can send the same state again and again.
-        let charge = match context.is_later_round() {
-            true => Charge { cost: cost / 10, most: period * 2 },
-            false => Charge { cost, most: period },
+        let debit = match context.is_later_round() {
+            true => Debit { cost: cost / 10, most: period * 2 },
+            false => Debit { cost, most: period },
         };
         // Not `Context::caller`, since what is read does not depend on who was counted.
         let account = (Counted::of(context.channel()), allowance);
         let Some(replicas) = context.channel().core.handle.sharing() else {
-            return self.admit(account, charge);
+            return self.admit(account, debit);
         };
         // Here first, so that a caller who is known to be over the limit costs Redis nothing.
-        self.admit(account.clone(), charge)?;
+        self.admit(account.clone(), debit)?;
         let name = (call.layer_name(), limit, period.as_secs_f64(), &account);
         let name = serde_json::to_string(&name).expect("numbers and text serialize");
-        match timeout(PATIENCE, replicas.charge(&name, charge)).await {
-            Ok(Ok(charged)) => self.adopt(account, charge, &charged),
+        match timeout(PATIENCE, replicas.debit(&name, debit)).await {
+            Ok(Ok(debited)) => self.adopt(account, debit, &debited),
             _ => Ok(()),
         }
     }
 
     /// Takes over the replicas' count, so that an outage does not give the caller a new allowance.
-    fn adopt(&self, account: Account, charge: Charge, charged: &Charged) -> Result<(), Duration> {
-        let shared = self.started.elapsed() + charged.owed;
+    fn adopt(&self, account: Account, debit: Debit, debited: &Debited) -> Result<(), Duration> {
+        let shared = self.started.elapsed() + debited.owed;
         let mut recovered = lock(&self.recovered);
         let here = recovered.entry(account).or_default();
-        if charged.is_allowed {
+        if debited.is_allowed {
             *here = shared.max(*here);
             return Ok(());
         }
         *here = shared;
-        Err((charged.owed + charge.cost).saturating_sub(charge.most))
+        Err((debited.owed + debit.cost).saturating_sub(debit.most))
     }
 
     /// Counts a call in this process.
-    fn admit(&self, account: Account, Charge { cost, most }: Charge) -> Result<(), Duration> {
+    fn admit(&self, account: Account, Debit { cost, most }: Debit) -> Result<(), Duration> {
         let now = self.started.elapsed();
         let mut recovered = lock(&self.recovered);
         let owed = recovered.get(&account).map_or(Duration::ZERO, |when| when.saturating_sub(now));

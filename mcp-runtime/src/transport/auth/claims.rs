@@ -109,8 +109,9 @@ impl Rules {
     fn check_audience(&self, claims: &Claims) -> Result<(), Denial> {
         let audiences = &self.options.audiences;
         let stated = texts(claims, "aud");
-        // One client may get tokens for several resources, so a URL in `aud` overrules other claims.
-        let names_a_resource = stated.iter().flatten().any(|name| name.contains("://"));
+        // One client may get tokens for several resources, so a URI in `aud` overrules other claims.
+        let names_a_resource =
+            stated.iter().flatten().any(|name| name.contains("://") || name.starts_with("urn:"));
         let matches = |(claim, name): &(String, String)| {
             (claim == "aud" || !names_a_resource)
                 && texts(claims, claim).is_some_and(|given| given.contains(&name.as_str()))
