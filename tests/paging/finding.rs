@@ -41,6 +41,26 @@ fn a_match_says_where_it_is() {
 }
 
 #[test]
+fn every_case_of_a_letter_finds_the_others() {
+    for forms in [
+        ["ÜBER ÄRGER", "Über ärger", "über Ärger"],
+        ["МОСКВА", "Москва", "москва"],
+        ["ΟΔΟΣ", "οδος", "οδοσ"],
+        ["Ǆ", "ǅ", "ǆ"],
+        ["ᲐᲑ", "Აბ", "აბ"],
+        ["𞤀𞤁", "𞤀𞤣", "𞤢𞤣"],
+        ["İZMİR 東京", "İzmİr 東京", "İzMİr 東京"],
+    ] {
+        let text = format!("{}{}\nöÖ мир\n", numbered(300), forms.join("\n"));
+        let wanted: String =
+            (301..).zip(forms).map(|(at, it)| format!("line {at}: {it}\n")).collect();
+        for phrase in forms {
+            assert_eq!(matches(ToolResult::new([text.clone()]), phrase), wanted, "{phrase}");
+        }
+    }
+}
+
+#[test]
 fn a_phrase_is_found_once_wherever_a_long_line_is_split() {
     let marks: Vec<_> = (0..400).map(|nth| format!("<the mark numbered {nth:03}>")).collect();
     let mut client = client(ToolResult::new([marks.concat()]), SMALLEST);
@@ -52,6 +72,19 @@ fn a_phrase_is_found_once_wherever_a_long_line_is_split() {
         assert!(found.starts_with("line 1: …") && found.contains(mark), "{mark}: {found}");
         assert!(found.lines().count() == 1 && found.len() < 300, "{found}");
     }
+}
+
+#[test]
+fn the_cursor_of_one_find_is_a_place_for_any_other() {
+    let mut client = client(ToolResult::new([numbered(900)]), SMALLEST);
+    let first = client.call("long", ()).json().clone();
+    let some = client.call("read_more", json!({"cursor": cursor(&first), "find": "number"}));
+    let last_given = text_of(&blocks(some.json())[0]).lines().last().unwrap();
+    let next = last_given.rsplit(' ').next().unwrap().parse::<usize>().unwrap() + 1;
+    let other = json!({"cursor": cursor(some.json()), "find": format!("number {next}")});
+    let other = client.call("read_more", other);
+    assert!(other.text().starts_with(&format!("line {next}: ")), "{}", other.text());
+    assert!(other.text().contains("1 match from inside part 2 to the end"), "{}", other.text());
 }
 
 #[test]

@@ -92,7 +92,8 @@ pub fn joined(pages: &[Value]) -> String {
 /// Adds what the later pages hold to `data`, which the first gave.
 pub fn rejoin(mut data: Value, pages: &[Value]) -> Value {
     static HEADING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^\[The (\w+) at (".*") goes on(?: from index (\d+))?.*:\]$"#).unwrap()
+        Regex::new(r#"^\[The (\w+) at (".*") goes on(?: from( inside)?(?: index (\d+))?)?.*:\]$"#)
+            .unwrap()
     });
     data.as_object_mut()
         .unwrap()
@@ -109,8 +110,9 @@ pub fn rejoin(mut data: Value, pages: &[Value]) -> Value {
             continue;
         }
         if let Value::Array(items) = target {
-            assert_eq!(heading[3].parse(), Ok(items.len()));
+            assert_eq!(heading[4].parse(), Ok(items.len()));
         }
+        assert_eq!(heading.get(3).is_none(), partial.is_empty(), "{block}");
         partial += text;
         let unfinished = partial.split_off(partial.rfind('\n').map_or(0, |at| at + 1));
         for line in std::mem::replace(&mut partial, unfinished).lines() {

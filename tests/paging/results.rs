@@ -233,3 +233,18 @@ fn another_servers_data_may_have_spaces_and_halves_of_surrogate_pairs() {
     assert!(whole.contains("\u{fffd}z"));
     assert!(whole.lines().filter(|line| *line == "7").count() > 5500);
 }
+
+#[test]
+fn a_heading_says_when_its_page_starts_inside_an_item() {
+    let long = "x".repeat(3 * SMALLEST);
+    let map: serde_json::Map<_, _> =
+        (0..12).map(|nth| (format!("key {nth}"), json!(long))).collect();
+    for (whole, heading) in [
+        (json!({"rows": [long, long, long]}), "goes on from inside index 1,"),
+        (json!({"map": map}), "goes on from inside a member,"),
+    ] {
+        let pages = read_all(&mut client(data(&whole), SMALLEST), SMALLEST);
+        assert!(pages.iter().any(|page| shown(page).contains(heading)), "{heading}");
+        assert_eq!(rejoin(pages[0]["structuredContent"].clone(), &pages), whole);
+    }
+}

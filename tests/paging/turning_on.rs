@@ -96,6 +96,17 @@ fn max_result_pages_every_tool() {
 }
 
 #[test]
+fn no_choice_of_tools_turns_read_more_off() {
+    for choice in ["--tools query", "--read-only", "--no-tools read_more", "--tools q* --read-only"]
+    {
+        let mut wire = Wire::spawn(example("paging-fixture").args(choice.split(' '))).open(MODERN);
+        let page = wire.call("query", json!({"total": 5000}));
+        let next = wire.call("read_more", json!({"cursor": cursor(&page)}));
+        assert!(shown(&next).contains("[Part 2 of"), "{choice}: {next}");
+    }
+}
+
+#[test]
 fn the_command_line_prints_the_whole_unless_it_is_asked_for_a_page() {
     let run = |words: &str| example("paging-fixture").args(words.split(' ')).output().unwrap();
     let printed = |words| String::from_utf8(run(words).stdout).unwrap();

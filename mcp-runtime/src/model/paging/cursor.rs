@@ -12,8 +12,9 @@ pub(super) struct Cursor {
     pub(super) id: String,
     /// The result's first page is 0, and is not kept.
     pub(super) page: usize,
-    /// How many of the page's matches an earlier `find` has given.
-    pub(super) skipped: usize,
+    /// How many of the page's bytes an earlier `find` has been through. It is not a count of
+    /// matches, since the next `find` may have another phrase.
+    pub(super) searched: usize,
 }
 
 impl Cursor {
@@ -24,7 +25,7 @@ impl Cursor {
             |id: &&str| id.len() == ID_LENGTH && id.bytes().all(|it| it.is_ascii_hexdigit());
         let id = parts.next().filter(is_id)?.into();
         let mut number = || parts.next()?.parse::<u32>().ok().map(|number| number as usize);
-        let cursor = Self { id, page: number().filter(|page| *page > 0)?, skipped: number()? };
+        let cursor = Self { id, page: number().filter(|page| *page > 0)?, searched: number()? };
         (cursor.to_string() == text).then_some(cursor)
     }
 
@@ -36,7 +37,7 @@ impl Cursor {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = format!("{}-{}-{}", self.id, self.page, self.skipped);
+        let place = format!("{}-{}-{}", self.id, self.page, self.searched);
         // The checksum keeps a slip in copying from giving another page. It guards against nothing else.
         let sum =
             place.bytes().fold(0_u16, |sum, byte| sum.wrapping_mul(251).wrapping_add(byte.into()));

@@ -1,6 +1,7 @@
 //! Picks out of pages the lines and items that hold a phrase, in any letter case.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
@@ -18,8 +19,7 @@ pub(super) struct Search {
     phrase: Finder<'static>,
     /// The phrase as it stands inside a JSON string, if that differs.
     escaped: Option<Finder<'static>>,
-    /// Whether the phrase has cased letters beyond ASCII, which make folding slower.
-    folds_all: bool,
+    folding: Folding,
     folded: Vec<u8>,
     room: Room,
     /// The matches, one to a line.
@@ -30,18 +30,17 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn new(phrase: &str, room: Room) -> Self {
-        let is_cased = |c: char| !c.is_ascii() && (c.is_lowercase() || c.is_uppercase());
-        let folds_all = phrase.chars().any(is_cased);
+        let folding = Folding::of(phrase);
         let finder = |text: &str| {
             let mut folded = Vec::new();
-            fold(text, folds_all, &mut folded);
+            folding.apply(text, &mut folded);
             Finder::new(&folded).into_owned()
         };
         let escaped = json::raw(phrase).to_string();
         Self {
             phrase: finder(phrase),
             escaped: (!json::is_plain(phrase)).then(|| finder(&escaped[1..escaped.len() - 1])),
-            folds_all,
+            folding,
             folded: Vec::new(),
             room: Room { bytes: room.bytes - NOTICE, lines: room.lines - 4, ..room },
             found: String::new(),
@@ -50,15 +49,15 @@ impl Search {
         }
     }
 
-    /// Adds the matches in `page`, after the first `skipped`. If there is no room for all of them,
-    /// it gives how many to skip the next time.
-    pub(super) fn add(&mut self, page: &Page<'_>, skipped: usize) -> Option<usize> {
-        let mut nth = 0;
+    /// Adds the matches in `page` that are beyond its first `searched` bytes. If there is no room
+    /// for all of them, it gives the byte at which to go on.
+    pub(super) fn add(&mut self, page: &Page<'_>, mut searched: usize) -> Option<usize> {
+        let mut piece_start = 0;
         for (piece, text) in page.pieces() {
             let (mut counted, mut number) = (piece.lead, piece.number);
             for passage in self.passages(piece, text) {
-                nth += 1;
-                if nth <= skipped {
+                let end = piece_start + passage.end;
+                if end <= searched {
                     continue;
                 }
                 let start = passage.start.max(counted);
@@ -67,18 +66,20 @@ impl Search {
                 let is_full = self.found.len() + line.len() > self.room.bytes
                     || self.lines + lines(&line) > self.room.lines;
                 if is_full && self.count > 0 {
-                    return Some(nth - 1);
+                    return Some(searched);
                 }
                 self.found += &line;
                 (self.count, self.lines) = (self.count + 1, self.lines + lines(&line));
+                searched = end;
             }
+            piece_start += text.len();
         }
         None
     }
 
     /// The lines of a piece that hold the phrase, or the passages around it in a very long one.
     fn passages(&mut self, piece: &Piece, text: &str) -> Vec<Range<usize>> {
-        fold(text, self.folds_all, &mut self.folded);
+        self.folding.apply(text, &mut self.folded);
         let is_json = matches!(piece.origin, Origin::Items(_) | Origin::Members(_));
         let mut hits = Vec::new();
         for finder in self.escaped.iter().filter(|_| is_json).chain([&self.phrase]) {
@@ -126,19 +127,40 @@ fn describe(piece: &Piece, number: usize, text: &str, passage: Range<usize>) -> 
     format!("{place}: {}{}{}\n", dots(starts), text[passage].trim_end_matches('\r'), dots(ends))
 }
 
-/// Puts `text` in lower case without moving any character, so a match is at the same place in both.
-fn fold(text: &str, folds_all: bool, folded: &mut Vec<u8>) {
-    folded.clear();
-    folded.extend(text.as_bytes().iter().map(u8::to_ascii_lowercase));
-    if !folds_all || text.is_ascii() {
-        return;
+/// Puts text in lower case as far as one phrase needs: all of ASCII, and the phrase's other letters.
+/// Searching for those few is much faster than looking up every letter of the text.
+struct Folding(Vec<(Finder<'static>, char)>);
+
+impl Folding {
+    fn of(phrase: &str) -> Self {
+        /// Each letter beyond ASCII that folding changes. Only Unicode's first two planes have case.
+        static CHANGED: LazyLock<Vec<char>> =
+            LazyLock::new(|| ('\u{80}'..'\u{20000}').filter(|it| lower(*it) != *it).collect());
+        if phrase.is_ascii() {
+            return Self(Vec::new());
+        }
+        let wanted: Vec<_> = phrase.chars().map(lower).collect();
+        let forms = CHANGED.iter().filter(|form| wanted.contains(&lower(**form)));
+        Self(
+            forms.map(|form| (Finder::new(&form.to_string()).into_owned(), lower(*form))).collect(),
+        )
     }
-    for (at, letter) in text.char_indices().filter(|(_, c)| !c.is_ascii()) {
-        // Greek has two small sigmas for one capital.
-        let lower =
-            if letter == 'ς' { 'σ' } else { letter.to_lowercase().next().unwrap_or(letter) };
-        if lower.len_utf8() == letter.len_utf8() {
-            lower.encode_utf8(&mut folded[at..]);
+
+    /// No character moves, so a match is at the same place in `text` and in `folded`.
+    fn apply(&self, text: &str, folded: &mut Vec<u8>) {
+        folded.clear();
+        folded.extend(text.as_bytes().iter().map(u8::to_ascii_lowercase));
+        for (form, lower) in &self.0 {
+            for at in form.find_iter(text.as_bytes()) {
+                lower.encode_utf8(&mut folded[at..]);
+            }
         }
     }
+}
+
+/// A letter in lower case, unless that has another length.
+fn lower(letter: char) -> char {
+    // Greek has two small sigmas for one capital.
+    let lower = if letter == 'ς' { 'σ' } else { letter.to_lowercase().next().unwrap_or(letter) };
+    if lower.len_utf8() == letter.len_utf8() { lower } else { letter }
 }

@@ -148,7 +148,7 @@ pub(crate) async fn first_page(
             true => None,
             false => Kept::keep(&channel.core, owner, rest, lifetime).await,
         };
-        split.finish(id.map(|id| Cursor { id, page: 1, skipped: 0 }))
+        split.finish(id.map(|id| Cursor { id, page: 1, searched: 0 }))
     });
     joined(paging).await
 }

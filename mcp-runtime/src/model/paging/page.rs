@@ -118,8 +118,10 @@ impl<'a> Page<'a> {
         for (piece, text) in self.pieces() {
             let text = &text[piece.lead..];
             let Some(shell) = &piece.shell else {
-                blocks
-                    .extend([heading(&piece.origin, piece.number), text.into()].map(Content::text));
+                blocks.extend(
+                    [heading(&piece.origin, piece.number, piece.lead > 0), text.into()]
+                        .map(Content::text),
+                );
                 continue;
             };
             let parsed = ToolResult::parse(&format!(r#"{{"content":[{shell}]}}"#));
@@ -136,18 +138,20 @@ impl<'a> Page<'a> {
 }
 
 /// Says where in the data the next block belongs.
-fn heading(origin: &Origin, number: usize) -> String {
+fn heading(origin: &Origin, number: usize, starts_inside_line: bool) -> String {
+    let inside = if starts_inside_line { " inside" } else { "" };
     match origin {
         Origin::Block(_) => String::new(),
         Origin::String(path) => format!("[The string at {} goes on:]", quoted(path)),
         Origin::Items(path) => {
             format!(
-                "[The list at {} goes on from index {number}, an item to a line:]",
+                "[The list at {} goes on from{inside} index {number}, an item to a line:]",
                 quoted(path)
             )
         }
         Origin::Members(path) => {
-            format!("[The object at {} goes on, a member to a line:]", quoted(path))
+            let place = if starts_inside_line { " from inside a member" } else { "" };
+            format!("[The object at {} goes on{place}, a member to a line:]", quoted(path))
         }
     }
 }
@@ -190,7 +194,8 @@ impl Packer {
         let Source { origin, text, mut start, first, mut shell } = source;
         let is_whole = shell.as_mut().is_some_and(|block| text_mut(block).is_none());
         let media = shell.as_ref().map_or(0, media_size);
-        let frame = shell.as_ref().map_or(2 * FRAME + heading(&origin, usize::MAX).len(), frame);
+        let frame =
+            shell.as_ref().map_or(2 * FRAME + heading(&origin, usize::MAX, true).len(), frame);
         let shell = shell.map(|block| {
             let mut json = Vec::new();
             block.write(Revision::ALL[0], &mut json);

@@ -61,23 +61,24 @@ async fn next_page(cursor: Cursor, context: &Context) -> Result<ToolResult> {
         return Ok(result);
     }
     let (progress, next) =
-        (progress(&page, cursor.page), Cursor { page: next, skipped: 0, ..cursor });
+        (progress(&page, cursor.page), Cursor { page: next, searched: 0, ..cursor });
     result.content.push(format!("[{progress} {}]", invitation(&next)).into());
     Ok(next.mark(result))
 }
 
 async fn find(mut cursor: Cursor, phrase: &str, context: &Context) -> Result<ToolResult> {
     let (room, start) = (Room::on(context.channel()), cursor.page + 1);
+    let inside = if cursor.searched > 0 { "inside " } else { "" };
     let mut search = Search::new(phrase, room);
     let (is_full, count) = loop {
         let (pages, count) = load(&cursor, (BATCH / room.bytes).clamp(1, 256), context).await?;
         let is_full;
         (search, cursor, is_full) = run_on_pool(move || {
             for page in &pages {
-                if let Some(skipped) = search.add(&Page::read(page)?, cursor.skipped) {
-                    return Some((search, Cursor { skipped, ..cursor }, true));
+                if let Some(searched) = search.add(&Page::read(page)?, cursor.searched) {
+                    return Some((search, Cursor { searched, ..cursor }, true));
                 }
-                (cursor.page, cursor.skipped) = (cursor.page + 1, 0);
+                (cursor.page, cursor.searched) = (cursor.page + 1, 0);
             }
             Some((search, cursor, false))
         })
@@ -88,7 +89,7 @@ async fn find(mut cursor: Cursor, phrase: &str, context: &Context) -> Result<Too
         }
     };
     let matches = if search.count == 1 { "match" } else { "matches" };
-    let summary = format!("{} {matches} from part {start}", search.count);
+    let summary = format!("{} {matches} from {inside}part {start}", search.count);
     if !is_full {
         let notice = format!("[{summary} to the end. Earlier parts were not searched.]");
         return Ok(ToolResult::new([search.found, notice]));
