@@ -39,8 +39,13 @@ fn walk(
         let refuse = |why: &str| Err(format!("{} {why}", path.display()));
         let Some(name) = name.to_str() else { return refuse("has a name that is not Unicode") };
         let real = path.canonicalize().map_err(|error| unreadable(&path, error))?;
-        if !real.starts_with(&trail[0]) {
+        let Ok(inside) = real.strip_prefix(&trail[0]) else {
             return refuse("is a link that leads out of the folder of skills; put a copy there");
+        };
+        // Kubernetes mounts a folder as links into one whose name starts with two dots.
+        let is_hidden = |name: &[u8]| name.starts_with(b".") && !name.starts_with(b"..");
+        if inside.iter().any(|name| is_hidden(name.as_encoded_bytes())) {
+            return refuse("is a link to a hidden file or folder; put a copy there");
         } else if trail.contains(&real) {
             return refuse("is a link to a folder that holds it; remove it");
         } else if real.is_dir() {

@@ -88,11 +88,13 @@ fn a_link_may_not_lead_out_of_the_folder_or_round_in_a_circle() {
         ("a/file.md", "../../skills-private/b/SKILL.md", "leads out"),
         ("a/folder", "../../skills-private", "leads out"),
         ("b", "../skills-private/b", "leads out"),
+        ("a/settings", "../.hidden", "hidden file"),
         ("a/up", "..", "folder that holds it"),
         ("a/gone", "nowhere", "cannot read"),
     ] {
         let project = project();
         let folder = project.path().join("skills");
+        fs::write(folder.join(".hidden"), "KEY=1").unwrap();
         std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
         let error = refusal(folder);
         assert!(error.contains(link) && error.contains(why), "{error}");
