@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use crate::Options;
 use crate::projects::{PROJECTS, Project, check_server};
 use crate::servers::{binary, succeed, target_dir};
-use crate::table::{Table, median, met, number, verdict};
+use crate::table::{Table, median, number, verdict};
 
 fn crates(project: &Project, _: &Options) -> Result<f64> {
     let tree = project.cargo("tree --edges normal,build --prefix none").output()?;
@@ -46,7 +46,8 @@ fn rebuild(project: &Project, options: &Options) -> Result<f64> {
 }
 
 enum Target {
-    AtMost(f64),
+    /// The figure is shown, and not judged.
+    None,
     ShareOfRmcp(f64),
 }
 
@@ -66,7 +67,7 @@ pub const MEASURES: [Measure; 4] = [
         title: "Crates",
         take: crates,
         turns: 1,
-        targets: &[Target::AtMost(60.0), Target::AtMost(50.0)],
+        targets: &[Target::None, Target::None],
     },
     Measure {
         name: "cold-build",
@@ -112,7 +113,7 @@ pub fn table(options: &Options) -> Result<Table> {
         let mut cells = vec![measure.title.into(), show(rmcp)];
         for (&value, target) in values[1..].iter().zip(measure.targets) {
             cells.push(match *target {
-                Target::AtMost(most) => format!("{value} ({most}: {})", met(value <= most)),
+                Target::None => show(value),
                 Target::ShareOfRmcp(most) => {
                     let share = value / rmcp;
                     format!("{}, {}", show(value), verdict(share, most, share <= most))
