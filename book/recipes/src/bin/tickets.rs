@@ -1,0 +1,77 @@
+//! A help desk's REST API, as tools.
+
+use std::time::Duration;
+
+use mcp_runtime::prelude::*;
+use mcp_runtime::serde::de::DeserializeOwned;
+use mcp_runtime::serde_json::json;
+use reqwest::{Client, Method, RequestBuilder, Url};
+
+#[derive(clap::Args)]
+struct Options {
+    /// The API's base URL.
+    #[arg(long, env = "DESK_URL")]
+    url: Url,
+    /// The API's token.
+    #[arg(long, env = "DESK_TOKEN", hide_env_values = true)]
+    token: String,
+}
+
+struct Api {
+    client: Client,
+    options: Options,
+}
+
+impl Api {
+    /// Each segment is encoded, so that an argument cannot lead to another endpoint.
+    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder> {
+        let is_blank = |name: &&&str| name.chars().all(|c| c == '.' || c.is_whitespace());
+        if let Some(name) = path.iter().find(is_blank) {
+            return Err(format!("{name:?} is not a name.").into());
+        }
+        let mut url = self.options.url.clone();
+        url.path_segments_mut().or(Err("DESK_URL needs https://."))?.pop_if_empty().extend(path);
+        Ok(self.client.request(method, url).bearer_auth(&self.options.token))
+    }
+}
+
+async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let response = request.send().await.explain("The help desk did not answer.")?;
+    let status = response.status();
+    let advice = match status.as_u16() {
+        200..300 => return response.json().await.explain("The help desk's reply is unreadable."),
+        400 | 422 => response.text().await.unwrap_or_default().chars().take(500).collect(),
+        401 | 403 => "Ask the user to check DESK_TOKEN.".to_owned(),
+        404 => "Check the project's name.".to_owned(),
+        _ => "Try again later.".to_owned(),
+    };
+    Err(format!("The help desk answered {status}. {advice}").into())
+}
+
+// The API's other fields are left out, and so cost the model nothing.
+#[data]
+struct Ticket {
+    number: u32,
+    title: String,
+}
+
+/// Find a project's tickets.
+#[tool(read_only, open_world)]
+async fn search(api: &Api, project: &str, words: &str) -> Result<Vec<Ticket>> {
+    let request = api.request(Method::GET, &["projects", project, "tickets"])?;
+    send(request.query(&[("q", words)])).await
+}
+
+/// Open a ticket.
+#[tool(destructive = false, open_world)]
+async fn open(api: &Api, project: &str, title: &str) -> Result<Ticket> {
+    let request = api.request(Method::POST, &["projects", project, "tickets"])?;
+    send(request.json(&json!({"title": title}))).await
+}
+
+fn main() -> ExitCode {
+    server![search, open].run_with(|server, options: Options| {
+        let client = Client::builder().timeout(Duration::from_secs(20)).build()?;
+        Ok(server.state(Api { client, options }))
+    })
+}
