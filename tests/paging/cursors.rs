@@ -98,6 +98,19 @@ fn a_result_too_large_to_keep_says_so_and_pushes_nothing_out() {
 }
 
 #[test]
+fn a_result_that_others_leave_no_room_for_pushes_nothing_out() {
+    let mut client = small_server();
+    for name in ["ada", "bob"] {
+        client = client.caller(Caller::new(name));
+        keep(&mut client, 400).unwrap();
+    }
+    client = client.caller(Caller::new("cy"));
+    let earlier = [(); 2].map(|()| keep(&mut client, 80).unwrap());
+    assert_eq!(keep(&mut client, 500), None);
+    earlier.iter().for_each(|cursor| _ = more(&mut client, cursor).ok());
+}
+
+#[test]
 fn whoever_keeps_the_most_loses_what_they_read_longest_ago() {
     let mut client = small_server().caller(Caller::new("ada"));
     let adas = keep(&mut client, 200).unwrap();

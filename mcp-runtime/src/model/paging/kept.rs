@@ -34,7 +34,7 @@ struct Rest {
     id: String,
     pages: Arc<[Arc<str>]>,
     bytes: usize,
-    _charge: Charge,
+    charge: Charge,
     expiry: AbortHandle,
 }
 
@@ -86,16 +86,18 @@ impl Kept {
         // The rest of the memory is for requests, which kept results must not crowd out.
         let Some(most_beside) = (core.limits.memory / 3).checked_sub(bytes) else { return false };
         let mut holdings = lock(&self.0);
-        while holdings.values().map(|holding| holding.bytes).sum::<usize>() > most_beside {
-            // Whoever would hold the most gives way, so no caller can push out a smaller one's results.
-            let own = holdings.get(&owner).map_or(0, |holding| holding.bytes) + bytes;
-            let largest = holdings.iter().max_by_key(|(_, holding)| holding.bytes);
-            let loser =
-                largest.filter(|(_, it)| it.bytes > own).map_or(&owner, |(id, _)| id).clone();
-            let Some(oldest) = remove(&mut holdings, &loser, |_| true) else { return false };
-            evicted.push(oldest.id.clone());
-        }
-        let Ok(_charge) = core.budget.charge(bytes) else { return false };
+        let mut losers = Vec::new();
+        let has_share = make_room(&mut holdings, &owner, bytes, most_beside, &mut losers);
+        losers.iter_mut().for_each(|(_, rest)| core.budget.force(&mut rest.charge, 0));
+        let Some(charge) = has_share.then(|| core.budget.charge(bytes).ok()).flatten() else {
+            // Nothing is lost for the sake of a result that is not kept after all.
+            for (owner, mut rest) in losers.into_iter().rev() {
+                core.budget.force(&mut rest.charge, rest.bytes);
+                add(&mut holdings, owner, rest).rotate_right(1);
+            }
+            return false;
+        };
+        evicted.extend(losers.iter().map(|(_, rest)| rest.id.clone()));
         let (server, whose, which) = (Arc::downgrade(core), owner.clone(), id.to_owned());
         let expiry = tokio::spawn(async move {
             tokio::time::sleep(lifetime).await;
@@ -104,7 +106,7 @@ impl Kept {
             }
         });
         let (id, pages, expiry) = (id.into(), pages.clone(), expiry.abort_handle());
-        add(&mut holdings, owner, Rest { id, pages, bytes, _charge, expiry });
+        add(&mut holdings, owner, Rest { id, pages, bytes, charge, expiry });
         true
     }
 
@@ -132,10 +134,31 @@ impl Kept {
     }
 }
 
-fn add(holdings: &mut HashMap<Owner, Holding>, owner: Owner, rest: Rest) {
+/// Moves results to `losers` until `most_beside` bytes are left, and says whether that could be done.
+fn make_room(
+    holdings: &mut HashMap<Owner, Holding>,
+    owner: &Owner,
+    bytes: usize,
+    most_beside: usize,
+    losers: &mut Vec<(Owner, Rest)>,
+) -> bool {
+    while holdings.values().map(|holding| holding.bytes).sum::<usize>() > most_beside {
+        // Whoever would hold the most gives way, so no caller can push out a smaller one's results.
+        let own = holdings.get(owner).map_or(0, |holding| holding.bytes) + bytes;
+        let largest = holdings.iter().max_by_key(|(_, holding)| holding.bytes);
+        let loser = largest.filter(|(_, it)| it.bytes > own).map_or(owner, |(id, _)| id).clone();
+        let Some(oldest) = remove(holdings, &loser, |_| true) else { return false };
+        losers.push((loser, oldest));
+    }
+    true
+}
+
+/// Puts a result last among its owner's, and gives them.
+fn add(holdings: &mut HashMap<Owner, Holding>, owner: Owner, rest: Rest) -> &mut VecDeque<Rest> {
     let holding = holdings.entry(owner).or_default();
     holding.bytes += rest.bytes;
     holding.results.push_back(rest);
+    &mut holding.results
 }
 
 fn remove(
