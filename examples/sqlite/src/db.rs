@@ -11,6 +11,9 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 /// The pragmas whose argument says what to look at. Any other's changes a setting.
 const REPORTS: &str = "table_info table_xinfo table_list index_info index_xinfo index_list \
     foreign_key_list foreign_key_check integrity_check quick_check";
+/// The pragmas that store a number in the file. A setting would stay on the connection for later
+/// calls, and some, such as `journal_mode = OFF`, let a cancelled write damage the database.
+const STORED: &str = "user_version application_id";
 
 pub struct Db {
     path: PathBuf,
@@ -80,12 +83,13 @@ fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
         AuthAction::Attach { filename: "" } if !reads_only => Authorization::Allow,
         // An `ATTACH` whose file is computed arrives as `Unknown`.
         AuthAction::Attach { .. } | AuthAction::Unknown { .. } => Authorization::Deny,
-        AuthAction::Pragma { pragma_name: name, pragma_value: Some(_) }
-            if reads_only
-                && !REPORTS.split(' ').any(|report| report.eq_ignore_ascii_case(name)) =>
-        {
-            Authorization::Deny
+        AuthAction::Pragma { pragma_name: name, pragma_value: Some(_) } => {
+            let is_in = |list: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+            let is_allowed = is_in(REPORTS) || (!reads_only && is_in(STORED));
+            if is_allowed { Authorization::Allow } else { Authorization::Deny }
         }
+        // A temporary table would take the writes meant for a real one, and no query would see it.
+        AuthAction::Insert { .. } if asked.database_name == Some("temp") => Authorization::Deny,
         _ => Authorization::Allow,
     }))?;
     Ok(connection)
@@ -117,7 +121,8 @@ fn blame<T>(error: rusqlite::Error) -> Result<T> {
             Err(error).internal()
         }
         Some(AuthorizationForStatementDenied) => {
-            Err("No tool can reach another file, and only `execute` can set a pragma.".into())
+            Err("No tool can reach another file, change a setting or make anything temporary."
+                .into())
         }
         _ => Err(error.to_string().into()),
     }

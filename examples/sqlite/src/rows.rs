@@ -86,14 +86,20 @@ pub fn changes(connection: &Connection, sql: &str, params: &[Cell]) -> Result<u6
     let before = connection.total_changes();
     // `Statement::execute` would write and then fail, for a statement with `RETURNING`.
     let mut statement = prepare(connection, sql)?;
-    statement.query_map(params_from_iter(params), |_| Ok(()))?.collect::<Result<()>>()?;
+    let outcome: Result<()> = statement.query_map(params_from_iter(params), |_| Ok(()))?.collect();
+    // After a statement such as `CREATE TABLE`, `changes` still counts an earlier one's rows.
+    let count = if connection.total_changes() == before { 0 } else { connection.changes() };
+    // `OR FAIL` keeps what it wrote before the conflict.
+    outcome.map_err(|error| match count {
+        0 => error,
+        _ => refusal(&format!("{error}. Rows changed before that, which stay: {count}.")),
+    })?;
     // An open transaction would take in later calls' writes, and lose them when the server ends.
     if !connection.is_autocommit() {
         connection.execute_batch("ROLLBACK")?;
         return Err(refusal("Each call is a transaction of its own, so leave this one out."));
     }
-    // After a statement such as `CREATE TABLE`, `changes` still counts an earlier one's rows.
-    Ok(if connection.total_changes() == before { 0 } else { connection.changes() })
+    Ok(count)
 }
 
 fn prepare<'a>(connection: &'a Connection, sql: &str) -> Result<Statement<'a>> {

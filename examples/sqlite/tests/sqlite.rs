@@ -213,6 +213,38 @@ fn execute_reaches_no_other_file_and_leaves_no_transaction_open() {
 }
 
 #[test]
+fn execute_leaves_nothing_on_its_connection_for_later_calls() {
+    let shop = Shop::new();
+    let mut wire = shop.serve();
+    for sql in [
+        "PRAGMA journal_mode = OFF",
+        "PRAGMA main.LOCKING_MODE(exclusive)",
+        "PRAGMA hard_heap_limit = 1000",
+        "CREATE TEMP TABLE users (id)",
+        "CREATE TABLE temp.users (id)",
+        "CREATE TEMP VIEW users AS SELECT 1",
+        "CREATE TRIGGER temp.skip BEFORE INSERT ON users BEGIN SELECT RAISE(IGNORE); END",
+    ] {
+        assert!(refusal(&mut wire, "execute", sql).contains("No tool can"), "{sql}");
+    }
+    for sql in ["PRAGMA user_version = 7", "ALTER TABLE orders RENAME TO sales", "VACUUM"] {
+        execute(&mut wire, sql);
+    }
+    assert_eq!(rows(&mut wire, "PRAGMA user_version"), json!([[7]]));
+}
+
+#[test]
+fn a_failed_statement_says_what_it_kept() {
+    let shop = Shop::new();
+    let mut wire = shop.serve();
+    let values = "INTO users (id) VALUES (3), (1)";
+    assert!(!refusal(&mut wire, "execute", &format!("INSERT {values}")).contains("stay"));
+    let said = refusal(&mut wire, "execute", &format!("INSERT OR FAIL {values}"));
+    assert!(said.contains("UNIQUE") && said.contains("which stay: 1."), "{said}");
+    assert_eq!(rows(&mut wire, "SELECT count(*) FROM users"), json!([[3]]));
+}
+
+#[test]
 fn the_model_sees_its_mistakes_and_the_log_sees_the_disk() {
     let shop = Shop::new();
     shop.change("PRAGMA journal_mode = DELETE");
