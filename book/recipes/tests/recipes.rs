@@ -110,18 +110,21 @@ fn tickets_keeps_arguments_in_their_places() {
 fn tickets_explains_failures_without_the_token() {
     let desk = Mock::start(|request| {
         let status = request.target.split('/').nth(3).unwrap().parse().unwrap();
-        MockReply::new(status, format!("No title, says {TOKEN}."))
+        let filler = if status == 400 { "x".repeat(1980) } else { String::new() };
+        MockReply::new(status, format!("{filler}No title, says {TOKEN}."))
     });
     let mut wire = tickets(&desk);
     for (status, advice) in [
         ("200", "unreadable"),
+        ("400", "400 Bad Request"),
         ("401", "check DESK_TOKEN"),
         ("404", "Check the project's name"),
+        ("409", "No title"),
         ("422", "No title, says [redacted]"),
         ("503", "503 Service Unavailable. Try again later"),
     ] {
         let said = error(wire.call("open", json!({"project": status, "title": ""})));
-        assert!(said.contains(advice) && !said.contains(TOKEN), "{said}");
+        assert!(said.contains(advice) && !said.contains(&TOKEN[..4]), "{said}");
     }
     assert!(!stop(wire).contains(TOKEN));
 }

@@ -39,8 +39,11 @@ async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let response = request.send().await.explain("The help desk did not answer.")?;
     let status = response.status();
     let advice = match status.as_u16() {
-        200..300 => return response.json().await.explain("The help desk's reply is unreadable."),
-        400 | 422 => response.text().await.unwrap_or_default().chars().take(500).collect(),
+        200..300 => return response.json().await.explain("Done, but the reply is unreadable."),
+        // A long reply is left out whole, since a cut could leave half of a secret unrecognized.
+        400 | 409 | 422 => {
+            response.text().await.ok().filter(|it| it.len() < 2000).unwrap_or_default()
+        }
         401 | 403 => "Ask the user to check DESK_TOKEN.".to_owned(),
         404 => "Check the project's name.".to_owned(),
         _ => "Try again later.".to_owned(),
