@@ -14,7 +14,10 @@ fn a_span_has_the_conventional_names_and_no_arguments() {
     );
     wire.call("add", json!({"a": "s3cret"}));
     wire.request("resources/read", json!({"uri": "doc://s3cret?key=s3cret"}));
-    wire.request("tools/call", json!({"name": "x\nforged line"}));
+    wire.request(
+        "tools/call",
+        json!({"name": "x\nforged line", "_meta": {"traceparent": "s3cret"}}),
+    );
     wire.close();
     let log = wire.finish().1;
     let served: Vec<_> = log.lines().filter(|line| line.ends_with("served")).collect();

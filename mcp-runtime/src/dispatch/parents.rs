@@ -52,8 +52,10 @@ impl Parents {
         Self { message: None, transport }
     }
 
+    /// What the log and the span show, which must not be a way to write other text there.
     pub(super) fn traceparent(&self) -> Option<&str> {
-        Some(&self.message.as_ref().or(self.transport.as_ref())?.traceparent)
+        let text = &self.message.as_ref().or(self.transport.as_ref())?.traceparent;
+        text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit()).then_some(text)
     }
 }
 
