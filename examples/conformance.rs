@@ -1,7 +1,7 @@
 //! The tools, resources and prompts that the official conformance suite calls by name.
 //!
 //! `tests/interop/conformance.sh` runs the suite against it. By hand:
-//! `cargo run --example conformance -- --http 3000`.
+//! `cargo build --workspace --example conformance`, and start that with `--http 3000`.
 
 use std::time::Duration;
 

@@ -2,7 +2,8 @@
 //! number of replicas can serve it. `hosted.nginx.conf` puts three behind nginx.
 //!
 //! ```console
-//! $ MCP_TOKEN=$(openssl rand -hex 32) cargo run --example hosted -- --http 8080
+//! $ export MCP_TOKEN=$(openssl rand -hex 32)
+//! $ cargo run --example hosted --features mcp-runtime/auth,mcp-runtime/redis -- --http 8080
 //! ```
 //!
 //! | Variable | Holds |

@@ -10,7 +10,7 @@ const LAYERS: [&str; 8] =
     ["base", "protocol", "schema", "model", "dispatch", "replicas", "transport", "app"];
 
 fn sources() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("mcp-runtime/src")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../mcp-runtime/src")
 }
 
 /// The names at the crate's root that code in a module `depth` levels below it uses.

@@ -34,7 +34,7 @@ use crate::store::Store;
 /// A failure is a sentence for the model, which gives the cause and the remedy.
 type Outcome<T> = Result<T, String>;
 
-// These join the options that every server has, such as `--http`, and `install` passes them on.
+// These join the options that every server has, such as `--max-result`, and `install` passes them on.
 #[derive(clap::Args)]
 struct Options {
     /// The project [default: $CLAUDE_PROJECT_DIR, else the one around the working directory]

@@ -134,7 +134,7 @@ impl Project {
 }
 
 pub fn manifest(name: &str) -> String {
-    let runtime = json!(Path::new(env!("CARGO_MANIFEST_DIR")).join("mcp-runtime"));
+    let runtime = json!(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("mcp-runtime"));
     format!(
         "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2024'\n[dependencies]\n\
          mcp-runtime.path = {runtime}\n\

@@ -28,8 +28,8 @@ fn objects(listing: &str) -> Vec<&str> {
 #[test]
 fn listings_match_their_snapshots() {
     for name in EXAMPLES {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join(format!("tests/examples/listings/{name}.json"));
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/listings/{name}.json"));
         // A `Value` would not keep the order of the arguments.
         let empty = tempfile::tempdir().unwrap();
         let mut list = example(name);

@@ -4,6 +4,6 @@ use mcp_runtime::prelude::*;
 use mcp_runtime::skills;
 
 fn main() -> ExitCode {
-    let embedded = || skills::embed!("tests/extensions/skills");
+    let embedded = || skills::embed!("extensions/skills");
     server![].with(std::env::var_os("SKILLS").map_or_else(embedded, skills::folder)).run()
 }

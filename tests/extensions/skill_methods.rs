@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::{MODERN, REVISIONS, Wire};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/extensions/skills");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/extensions/skills");
 
 pub fn skill(name: &str) -> Vec<u8> {
     format!("---\nname: {name}\ndescription: Do it.\n---\n").into()
@@ -57,7 +57,7 @@ fn a_folder_is_listed_in_every_revision() {
 
 #[test]
 fn an_embedded_folder_is_the_same_as_one_on_disk() {
-    let listings = [skills::folder(FOLDER), skills::embed!("tests/extensions/skills")].map(|it| {
+    let listings = [skills::folder(FOLDER), skills::embed!("extensions/skills")].map(|it| {
         let mut client = TestClient::new(server![].with(it));
         let listed = client.request("skills/list", json!({})).json()["skills"].clone();
         let files = ["SKILL.md", "templates/notes.md", "templates/regional/europe.md"];

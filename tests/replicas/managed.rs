@@ -79,7 +79,7 @@ fn every_script_touches_only_the_keys_that_it_is_given_and_they_share_a_slot() {
     }
     assert!(touches > 100, "{touches}");
     // Each file but common.lua, and the script that only publishes.
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/mcp-runtime/src/replicas");
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../mcp-runtime/src/replicas");
     let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
     let files = files.filter(|path| path.extension().is_some_and(|it| it == "lua"));
     assert_eq!(scripts.len(), files.count(), "this test must make every script run");

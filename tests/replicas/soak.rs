@@ -2,7 +2,8 @@
 //! It needs Linux, `redis-server` and `nginx`.
 //!
 //! ```console
-//! $ cargo build --example hosted --example soak && target/debug/examples/soak --seconds 600
+//! $ cargo build --workspace --example hosted --example soak
+//! $ target/debug/examples/soak --seconds 600
 //! ```
 
 #![allow(dead_code, reason = "the tests use the rest of these modules")]

@@ -23,7 +23,7 @@ pub fn example(name: &str) -> Command {
     let path = folder.join(name).with_extension(std::env::consts::EXE_EXTENSION);
     assert!(
         path.exists(),
-        "run `cargo build --example {name}` before running one test target alone"
+        "run `cargo build --workspace --example {name}` before running one test target alone"
     );
     let mut command = Command::new(path);
     // The mocks are on loopback, whatever proxy this machine has.
