@@ -41,6 +41,7 @@ fn a_misspelt_name_stops_the_server_and_its_commands() {
 fn an_installed_entry_serves_the_same_choice() {
     let sandbox = Sandbox::new();
     let args = ["--tools=notes,ping", "--read-only", "install", "cursor", "--no-tools", "p*"];
+    let args = [&args[..], &["--env=FIXTURE=toolsets"]].concat();
     sandbox.variant("toolsets", &args).out();
     let settings: Value = read(&sandbox.project.join(".cursor/mcp.json")).parse().unwrap();
     let args = &settings["mcpServers"]["fixture"]["args"];

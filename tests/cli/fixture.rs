@@ -28,6 +28,19 @@ struct Options {
     files: Vec<PathBuf>,
 }
 
+#[derive(clap::Args)]
+struct Keyed {
+    /// Your pass to the zoo, which is printed on the back of the ticket that you were given at the gate.
+    #[arg(long, env = "ZOO")]
+    zoo: String,
+    /// How loud to be.
+    #[arg(long, env = "VOLUME", default_value = "low")]
+    volume: String,
+    /// Where the maps are.
+    #[arg(long, env = "MAPS")]
+    maps: Option<PathBuf>,
+}
+
 #[data]
 struct Order {
     /// How many.
@@ -276,12 +289,18 @@ fn main() -> ExitCode {
         Ok("one-thread") => on_one_thread(server),
         Ok("header") => server![header].run(),
         Ok("required") => server.run_with(|it, own: Required| Ok(it.version(own.port.to_string()))),
+        Ok("keyed") => server.run_with(|it, Keyed { zoo, volume, maps }| {
+            Ok(it.instructions(format!("{zoo} {volume} {maps:?}")))
+        }),
         Ok("toolsets") => with_toolsets().run(),
         Ok("bytes") => server![upload].run(),
         Ok("misfit") => server![event].run(),
         Ok("unportable") => Server::new("some_server", "1.0.0").with(unportable()).run(),
         _ => server.run_with(|server, options: Options| {
             println!("printed while starting");
+            if options.label == ["needs-variable"] {
+                std::env::var("NEEDED").map_err(|_| "NEEDED is not set")?;
+            }
             options.root.read_dir().map_err(|_| "the root is missing")?;
             Ok(server.with(options))
         }),

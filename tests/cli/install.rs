@@ -314,6 +314,31 @@ fn secrets_stay_out_of_a_projects_file_unless_asked() {
 }
 
 #[test]
+fn the_trial_start_does_not_get_the_shells_variables() {
+    let sandbox = Sandbox::new();
+    let install = |more: &[&str]| {
+        let args = [&["install", "claude-desktop", "--label=needs-variable"], more].concat();
+        run(sandbox.command("cli-fixture", &args).env("NEEDED", "1"), "")
+    };
+    install(&[]).fails(1, "NEEDED is not set");
+    install(&["--env=NEEDED"]).out();
+}
+
+#[test]
+fn a_required_options_variable_is_carried_over_as_a_secret() {
+    let sandbox = Sandbox::new();
+    let install = |host| {
+        let mut command = sandbox.command("cli-fixture", &["install", host, "--env=FIXTURE=keyed"]);
+        run(command.envs([("FIXTURE", "keyed"), ("ZOO", "hunter2")]), "")
+    };
+    install("zed").fails(1, "`ZOO` looks like a secret");
+    assert!(install("claude-code").out().contains("Your pass to the zoo"));
+    assert!(read(&file(&sandbox, &["claude-code"])).contains(r#""ZOO": "${ZOO}""#));
+    install("claude-desktop").out();
+    assert!(read(&file(&sandbox, &["claude-desktop"])).contains(r#""ZOO": "hunter2""#));
+}
+
+#[test]
 fn an_entry_that_would_not_work_is_not_written() {
     let sandbox = Sandbox::new();
     for (args, reason) in [

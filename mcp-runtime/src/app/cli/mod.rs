@@ -23,6 +23,7 @@ mod questions;
 mod secrets;
 mod terminal;
 mod traffic;
+mod trial;
 
 use std::process::ExitCode;
 

@@ -161,11 +161,28 @@ impl<'a> Given<'a> {
         paths.filter(is_unset).map(|option| Use { option, values: Vec::new(), is_default: true })
     }
 
+    /// The options that were not typed, and so may take their values from variables.
+    pub(super) fn untyped(&self) -> impl Iterator<Item = &'a Arg> {
+        let is_typed =
+            |it: &Arg| self.uses.iter().any(|used| used.option == it && !used.is_default);
+        self.options.declared().filter(move |it| !is_typed(it))
+    }
+
     /// Parses set-up's options as one command line. A mistake ends the process, as clap's always do.
     pub(super) fn parse(&self) -> ArgMatches {
+        self.parse_with(|option| option)
+    }
+
+    /// Like `parse`, for a server that is to get its variables from a host and not from here.
+    pub(super) fn check(&self) {
+        let excuse = |it: Arg| if it.get_env().is_some() { it.required(false) } else { it };
+        self.options.remember_secrets(&self.parse_with(excuse));
+    }
+
+    fn parse_with(&self, adjust: fn(Arg) -> Arg) -> ArgMatches {
         let Options { command, declare, .. } = self.options;
         let name = command.get_bin_name().unwrap_or(command.get_name());
-        let own = clashes::settle(declare(Command::new(name.to_owned())));
+        let own = clashes::settle(declare(Command::new(name.to_owned())).mut_args(adjust));
         let is_own = |used: &&Use<'_>| own.get_arguments().any(|it| it == used.option);
         let words = words(self.uses.iter().filter(|used| !used.is_default).filter(is_own));
         own.no_binary_name(true).get_matches_from(words)
@@ -235,6 +252,13 @@ pub(super) fn words<'a>(uses: impl Iterator<Item = &'a Use<'a>>) -> Vec<OsString
 
 pub(super) fn unicode(text: OsString) -> Outcome<String> {
     text.into_string().map_err(|text| format!("{text:?} is not Unicode, which hosts require"))
+}
+
+/// An option's doc comment on one line, without any default that it names.
+pub(super) fn description(option: &Arg) -> String {
+    let help = option.get_help().map_or_else(|| option.get_id().to_string(), ToString::to_string);
+    let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
+    help.split(" [default:").next().unwrap_or_default().to_owned()
 }
 
 /// True of a `PathBuf`, unless it has another `value_hint`.

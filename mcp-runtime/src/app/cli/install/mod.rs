@@ -6,23 +6,19 @@ mod jsonc;
 mod toml;
 
 use std::path::{Path, PathBuf};
-use std::process::{self, ExitCode, Stdio};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::process::{self, ExitCode};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
 use self::document::Document;
 use self::hosts::{HOSTS, Host, Variables};
 use super::options::{Given, unicode};
-use super::secrets::{is_secret, variable};
+use super::secrets::{Variable, is_secret, variables};
 use super::terminal::{Terminal, items, members, plain, say, wrap};
-use super::{ENV, Outcome, flag, option, value, values};
+use super::{ENV, Outcome, flag, option, trial, value};
 use crate::base::json::object;
-use crate::base::sync::spawn;
 use crate::model::core::Identity;
 
 const HOST: &str = "<HOST>";
@@ -33,8 +29,6 @@ const FOREIGN: &str = "--force-entry";
 const SECRETS: &str = "--allow-secrets";
 #[cfg(debug_assertions)]
 const DEV: &str = "--dev";
-/// How long a trial start may take.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn commands() -> [Command; 2] {
     let hosts: Vec<_> = HOSTS.iter().map(|host| host.id).collect();
@@ -87,20 +81,23 @@ pub(super) fn install(
     matches: &ArgMatches,
     terminal: &mut Terminal,
 ) -> Outcome {
-    given.parse();
+    given.check();
     let place = Place::new(server, matches)?;
     let Place { host, name, .. } = place;
     let args = given.anchored();
     #[cfg(debug_assertions)]
     let args = if matches.get_flag(DEV) { super::dev::entry(server, given) } else { args };
-    let entry = Entry::new(host, args?, matches)?;
+    let mut variables = variables(given, matches)?;
+    variables.retain(|it| it.is_needed || it.present.is_some());
+    let entry = Entry::new(host, args?, &variables)?;
     if matches.get_flag(PRINT) {
         let mut document = Document::empty(host.format);
         entry.write(&place, &mut document)?;
         say(&format!("This belongs in {}:", place.file.display()));
         return terminal.print(&document.text).map(|()| ExitCode::SUCCESS);
     }
-    let secret = entry.secret(given);
+    let written = variables.iter().find(|it| entry.env.contains_key(&it.name) && it.is_secret());
+    let secret = written.map(|it| it.name.clone()).or_else(|| entry.secret(given));
     if let Some(secret) = secret.as_ref().filter(|_| place.is_project && !matches.get_flag(SECRETS))
     {
         let by_name = "`--env KEY` with no value to pass on the host's own variable, ";
@@ -112,7 +109,7 @@ pub(super) fn install(
     }
     let mut document = Document::open(host.format, &place.file).map_err(|it| place.refusal(&it))?;
     let before = entry.write(&place, &mut document).map_err(|cause| place.refusal(&cause))?;
-    entry.try_out(&place, &document)?;
+    entry.try_out(&given.anchored()?, &place, &document)?;
     if document.is_changed() {
         let is_private = !entry.env.is_empty() || secret.is_some();
         document.save(is_private).map_err(|cause| place.refusal(&cause))?;
@@ -140,9 +137,9 @@ pub(super) fn install(
         true => "It rebuilds the server as you edit it, and `traffic` shows its calls.".into(),
         false => "That is a debug build. For daily use, install a release build.".into(),
     });
-    if !entry.passed.is_empty() {
-        let names = entry.passed.join(", ");
-        report.push(wrap(&format!("{} must itself start with {names} set.", host.title), 0));
+    for variable in variables.iter().filter(|it| entry.passed.contains(&it.name)) {
+        let (title, key, about) = (host.title, &variable.name, variable.description());
+        report.push(wrap(&format!("{title} must itself start with {key} set ({about})."), 0));
     }
     report.push(format!("\n{}", wrap(&format!("Next: {}", host.next), 0)));
     terminal.print(&report.join("\n")).map(|()| ExitCode::SUCCESS)
@@ -250,19 +247,17 @@ impl<'a> Place<'a> {
 }
 
 impl Entry {
-    fn new(host: &Host, args: Vec<String>, matches: &ArgMatches) -> Outcome<Self> {
+    fn new(host: &Host, args: Vec<String>, variables: &[Variable<'_>]) -> Outcome<Self> {
         let command = unicode(super::program()?.into())?;
         let mut entry = Self { command, args, env: IndexMap::new(), passed: Vec::new() };
-        for setting in values(matches, ENV) {
-            match variable(setting)? {
-                (key, Some(value)) => drop(entry.env.insert(key.into(), value.into())),
-                (key, None) if host.variables != Variables::None => entry.passed.push(key.into()),
-                (key, None) => {
-                    let unset =
-                        |_| format!("`{key}` is not set here; set it, or use `--env {key}=VALUE`");
-                    entry.env.insert(key.into(), std::env::var(key).map_err(unset)?);
-                }
+        for variable in variables {
+            let key = &variable.name;
+            if variable.typed.is_none() && host.variables != Variables::None {
+                entry.passed.push(key.into());
+                continue;
             }
+            let unset = || format!("`{key}` is not set here; set it, or use `--env {key}=VALUE`");
+            entry.env.insert(key.into(), variable.value().ok_or_else(unset)?.into());
         }
         let words = [&entry.command].into_iter().chain(&entry.args);
         // Named without their values, which may be secret.
@@ -328,7 +323,7 @@ impl Entry {
     }
 
     /// Starts the server as the host will, since a host hides the reason why one fails.
-    fn try_out(&self, place: &Place<'_>, document: &Document) -> Outcome<()> {
+    fn try_out(&self, args: &[String], place: &Place<'_>, document: &Document) -> Outcome<()> {
         let entry = document.get(&[place.host.section, place.name])?;
         let (references, env): (Vec<_>, Vec<_>) = members(&entry["env"])
             .map(|(key, value)| (key, plain(value)))
@@ -336,31 +331,9 @@ impl Entry {
         // For the user's own settings, hosts choose a working directory that is not this one.
         let elsewhere = Path::new(&self.command).parent().filter(|_| !place.is_project);
         let mut command = process::Command::new(&self.command);
-        command.args(&self.args).envs(env).current_dir(elsewhere.unwrap_or(".".as_ref()));
-        let failed = |error| format!("cannot run {}: {error}", self.command);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(failed)?;
-        let (log, (sender, mut said)) = (child.stderr.take(), oneshot::channel());
-        let read = move || drop(sender.send(log.and_then(|log| io::read_to_string(log).ok())));
-        spawn(thread::Builder::new(), Box::new(read)).map_err(failed)?;
-        let start = Instant::now();
-        while child.try_wait().map_err(failed)?.is_none() {
-            if start.elapsed() > PATIENCE {
-                say(&format!("warning: the server takes over {PATIENCE:?} to start and stop"));
-                return child.kill().and_then(|()| child.wait()).map(drop).map_err(failed);
-            }
-            thread::sleep(Duration::from_millis(5));
-        }
-        if child.wait().map_err(failed)?.success() {
-            return Ok(());
-        }
-        // A process that it started may be keeping the stream open.
-        let ended = Instant::now();
-        while said.is_empty() && ended.elapsed() < PATIENCE {
-            thread::sleep(Duration::from_millis(5));
-        }
-        let said = said.try_recv().ok().flatten().unwrap_or_default();
-        let said = wrap(said.trim(), 2);
+        command.args(args).envs(env).current_dir(elsewhere.unwrap_or(".".as_ref()));
+        command.envs(self.passed.iter().filter_map(|key| Some((key, std::env::var_os(key)?))));
+        let Err(said) = trial::start(&mut command, trial::is_basic) else { return Ok(()) };
         let is_complete = references.is_empty() && self.passed.is_empty();
         if is_complete && ["env_vars", "envFile", "cwd"].iter().all(|key| entry.get(key).is_none())
         {
