@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::civil::Date;
 use mcp_runtime::prelude::*;
 use mcp_runtime::{Error, Handle};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -102,7 +101,7 @@ struct Summary {
     /// In lower case; null if the record states none.
     status: Option<String>,
     /// Null if the record states none, or an ambiguous one.
-    date: Option<Date>,
+    date: Option<view::Day>,
     tags: Vec<String>,
 }
 
@@ -204,7 +203,7 @@ impl Decisions {
             file: adr.file.clone(),
             title: report::shorten(&adr.record.title),
             status: adr.record.status.as_deref().map(report::shorten),
-            date: catalog.date(adr),
+            date: catalog.date(adr).map(view::Day),
             tags: report::tags(adr),
         });
         let adrs: Vec<_> = summaries.collect();

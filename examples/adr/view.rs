@@ -9,6 +9,12 @@ use crate::report;
 /// The page gets its data from the host as JSON, so no record's text is ever part of its HTML.
 pub const PAGE: &str = include_str!("view.html");
 
+// With schemars' feature `jiff02`, a plain `Date` would do. In this workspace, that feature would
+// make the other examples build jiff too.
+#[data]
+#[schemars(inline, extend("format" = "date"))]
+pub struct Day(#[schemars(with = "String")] pub Date);
+
 #[data]
 pub struct Timeline {
     /// How many records there are.
@@ -23,7 +29,7 @@ struct Entry {
     id: String,
     title: String,
     status: Option<String>,
-    date: Option<Date>,
+    date: Option<Day>,
     /// The ids of the records that this one replaces.
     supersedes: Vec<String>,
     /// The ids of the records that replace this one.
@@ -44,7 +50,7 @@ pub fn timeline(catalog: &Catalog) -> Timeline {
             id: id(index),
             title: report::shorten(&record.title),
             status: record.status.as_deref().map(report::shorten),
-            date,
+            date: date.map(Day),
             supersedes,
             superseded_by,
         }
