@@ -7,9 +7,10 @@ use serde_json::json;
 
 use crate::client::{Client, Era};
 use crate::commands::{INVOCATIONS, Invocation};
+use crate::guards::refuse_forgery;
 use crate::issuer::ISSUER;
 use crate::link::Transport;
-use crate::operations::{Guard, OPERATIONS, Operation, Scene, refuse_forgery};
+use crate::operations::{Guard, OPERATIONS, Operation, Scene};
 use crate::process::Process;
 use crate::servers::{BREADTH, breadth_server, build};
 use crate::table::{Table, median, micros, number, quantile};

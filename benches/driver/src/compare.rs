@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::client::Era;
+use crate::inputs::{self, Inputs};
 use crate::link::Transport;
 use crate::load::{Load, Turn};
+use crate::process::Process;
 use crate::servers::Sdk;
 use crate::table::{Table, median, met, micros, number, quantile};
-use crate::workloads::{Call, WORKLOADS, Workload};
-use crate::{Options, chart, report};
+use crate::workloads::{ADD, Serving, Set, WORKLOADS, Workload};
+use crate::{Options, chart, guards, report};
 
 /// Times are in microseconds, and memory is in MiB.
 #[derive(Clone, Copy)]
@@ -66,6 +67,14 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn has(&self, sdk: Sdk) -> bool {
+        self.entries.iter().any(|entry| entry.sdk == sdk)
+    }
+
+    pub fn of(&self, sdk: Sdk) -> Option<Figures> {
+        self.best(|it| it == sdk)
+    }
+
     /// The best on each measure, over every set-up of the chosen SDKs.
     pub fn best(&self, is_chosen: impl Fn(Sdk) -> bool) -> Option<Figures> {
         let chosen = self.entries.iter().filter(|entry| is_chosen(entry.sdk));
@@ -75,19 +84,36 @@ impl Row {
 
 fn warm_up(sdk: Sdk, options: &Options) -> Duration {
     // Node compiles as it runs.
-    options.turn().min(Duration::from_secs(1)) * if sdk == Sdk::Typescript { 8 } else { 1 }
+    options.turn().min(Duration::from_secs(1)) * if sdk == Sdk::Typescript { 10 } else { 1 }
 }
 
-fn measure(workload: Workload, options: &Options) -> Row {
-    let setups = |sdk: Sdk| sdk.setups(workload.transport, workload.era).iter();
-    let mut sdks = options.servers();
-    // A replay would not wait.
-    sdks.retain(|&sdk| sdk != Sdk::Floor || workload.call != Call::Sleep);
-    let field: Vec<_> =
-        sdks.iter().flat_map(|&sdk| setups(sdk).map(move |&it| (sdk, it))).collect();
-    let allowance = options.turn() * (u32::from(options.rounds) + 8) * field.len() as u32 * 2;
+fn start(
+    (sdk, setup): (Sdk, &str),
+    workload: Workload,
+    inputs: &Inputs,
+    options: &Options,
+    allowance: Duration,
+) -> Result<Load> {
+    let mut command = sdk.command(setup, workload.set, options.baseline.as_deref());
+    command.env("BENCH_INPUTS", inputs::folder()).env("BENCH_BACKEND", &inputs.backend);
+    match workload.serving {
+        Serving::Plain => &mut command,
+        Serving::Guarded => command.env("BENCH_TOKEN", guards::TOKEN),
+        Serving::Mounted => command.arg("--axum"),
+    };
+    let process = Process::start(command, workload.transport, allowance)?;
+    if workload.serving == Serving::Guarded && sdk != Sdk::Floor {
+        guards::check(&process, (!sdk.is_peer()).then_some(inputs.sources[0].name))?;
+    }
+    Load::start(process, workload, workload.call.cases(inputs)?)
+}
+
+fn measure(workload: Workload, inputs: &Inputs, options: &Options) -> Row {
+    let setups = |sdk: Sdk| sdk.setups(&workload).iter().map(move |&setup| (sdk, setup));
+    let field: Vec<_> = options.servers().into_iter().flat_map(setups).collect();
+    let allowance = options.turn() * (u32::from(options.rounds) + 10) * field.len() as u32 * 2;
     let start = |&(sdk, setup): &(Sdk, &str)| {
-        let mut load = Load::start(sdk.command(setup), &workload, allowance)?;
+        let mut load = start((sdk, setup), workload, inputs, options, allowance)?;
         if sdk == Sdk::Ours {
             eprintln!("{}: {} is process {}", workload.name, sdk.name(), load.process.id);
         }
@@ -118,7 +144,8 @@ fn measure(workload: Workload, options: &Options) -> Row {
         });
         match &figures {
             Ok(it) => {
-                eprintln!("{label:56} {:>8} µs {:>8} a second", number(it.cpu), number(it.rate))
+                let [cpu, rate, p99] = [it.cpu, it.rate, it.p99].map(number);
+                eprintln!("{label:52} {cpu:>7} µs {rate:>8} a second, p99 {p99:>6} µs")
             }
             Err(error) => eprintln!("{label}: {error:#}"),
         }
@@ -134,9 +161,9 @@ fn idle(options: &Options) -> Result<Table> {
     let mut loads = Vec::new();
     for sdk in options.sdks() {
         for transport in Transport::ALL {
-            let workload = Workload { transport, ..WORKLOADS[0] };
-            let command = sdk.command(sdk.setups(transport, Era::Modern)[0]);
-            let mut load = Load::start(command, &workload, window)?;
+            let workload = Workload { transport, ..ADD };
+            let setup = (sdk, sdk.setups(&workload)[0]);
+            let mut load = start(setup, workload, &Inputs::default(), options, window)?;
             load.turn(Duration::from_millis(20))?;
             loads.push((sdk, transport, load));
         }
@@ -154,16 +181,26 @@ fn idle(options: &Options) -> Result<Table> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    options.check_rows(&[&WORKLOADS.map(|workload| workload.name)[..], &["idle"]].concat())?;
-    options.build(&options.servers())?;
-    let chosen = WORKLOADS.into_iter().filter(|workload| options.wants(workload.name));
-    let rows: Vec<_> = chosen.map(|workload| measure(workload, options)).collect();
-    let mut markdown = report::markdown(&rows, options);
+    let names = WORKLOADS.map(|workload| workload.name);
+    options.check_rows(&[&Set::ALL.map(Set::name)[..], &names, &["idle"]].concat())?;
+    let is_chosen = |it: &Workload| options.wants(it.name) || options.wants(it.set.name());
+    let chosen: Vec<_> = WORKLOADS.into_iter().filter(is_chosen).collect();
+    let mut inputs = Inputs::default();
+    if chosen.iter().any(|workload| workload.set == Set::Everyday) {
+        options.build(&options.servers(), Set::Everyday)?;
+        inputs = Inputs::fetch()?;
+    }
+    if options.wants("idle") || chosen.iter().any(|workload| workload.set != Set::Everyday) {
+        options.build(&options.servers(), Set::Protocol)?;
+    }
+    let rows: Vec<_> = chosen.into_iter().map(|it| measure(it, &inputs, options)).collect();
+    let mut markdown = report::markdown(&rows, &inputs, options);
     let idle = options.wants("idle").then(|| idle(options)).transpose();
     if let Ok(Some(table)) = &idle {
         markdown += &table.to_string();
     }
     options.publish("compare.md", &markdown)?;
+    options.save("compare-details.md", &report::details(&rows, &options.servers()).to_string())?;
     options.save("compare.svg", &chart::svg(&rows, &options.sdks()))?;
     let mut entries = rows.iter().flat_map(|row| &row.entries);
     ensure!(entries.all(|it| it.figures.is_ok()), "a server failed a row");

@@ -9,11 +9,13 @@ use crate::link::Transport;
 use crate::process::Process;
 use crate::servers::Sdk;
 use crate::table::{Table, median, micros, number, verdict};
+use crate::workloads::ADD;
 use crate::{Options, builds};
 
 /// Milliseconds from starting the 48-tool server on stdio to its answer to `server/discover`.
-fn start(sdk: Sdk, setup: &str) -> Result<f64> {
-    let (command, began) = (sdk.command(setup), Instant::now());
+fn start(sdk: Sdk, setup: &str, options: &Options) -> Result<f64> {
+    let command = sdk.command(setup, ADD.set, options.baseline.as_deref());
+    let began = Instant::now();
     let process = Process::start(command, Transport::Stdio, Duration::ZERO)?;
     let _client = Client::open(process.link()?, Era::Modern)?;
     let time = began.elapsed();
@@ -23,14 +25,14 @@ fn start(sdk: Sdk, setup: &str) -> Result<f64> {
 
 fn first_reply(options: &Options) -> Result<Table> {
     let sdks = options.sdks();
-    let setups = |sdk: Sdk| sdk.setups(Transport::Stdio, Era::Modern).iter();
+    let setups = |sdk: Sdk| sdk.setups(&ADD).iter();
     let mut field: Vec<_> =
         sdks.iter().flat_map(|&sdk| setups(sdk).map(move |it| (sdk, it, Vec::new()))).collect();
     for _ in 0..u32::from(options.rounds) * 6 {
         for (sdk, setup, times) in &mut field {
             // The first start clears away what the server before it left in the caches.
-            start(*sdk, setup)?;
-            times.push(start(*sdk, setup)?);
+            start(*sdk, setup, options)?;
+            times.push(start(*sdk, setup, options)?);
         }
     }
     let best = |sdk| {
@@ -50,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     options.check_rows(&[&["first-reply"][..], &builds::MEASURES.map(|it| it.name)].concat())?;
     let mut markdown = String::new();
     if options.wants("first-reply") {
-        options.build(&options.sdks())?;
+        options.build(&options.sdks(), ADD.set)?;
         markdown += &first_reply(options)?.to_string();
     }
     markdown += &builds::table(options)?.to_string();

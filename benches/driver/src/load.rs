@@ -1,18 +1,18 @@
-//! Keeps a server busy with one request, and checks every reply at little cost.
+//! Keeps a server busy with a workload's requests in turn, and checks every reply at little cost.
 
 use std::collections::VecDeque;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use memchr::memmem;
 use serde_json::Value;
 
+use crate::calls::{Call, Case};
 use crate::client::{Client, ID_DIGITS};
-use crate::expect;
 use crate::process::Process;
 use crate::table::{median, micros};
-use crate::workloads::{Call, Workload};
+use crate::workloads::{Serving, Workload};
+use crate::{expect, guards};
 
 /// A turn ends after this many calls, however much time is left.
 const MOST_CALLS: usize = 20_000_000;
@@ -41,49 +41,78 @@ impl Template {
         Ok(Self { before: message[..at].into(), after: message[at + ID_DIGITS..].into() })
     }
 
-    /// The id of `message`, if it is otherwise the same byte for byte.
-    fn id_of(&self, message: &[u8]) -> Option<Id> {
-        message.strip_prefix(&*self.before)?.strip_suffix(&*self.after)?.try_into().ok()
+    /// Whether `message` is this one with that id, byte for byte.
+    fn matches(&self, message: &[u8], id: &Id) -> bool {
+        let Some((before, rest)) = message.split_at_checked(self.before.len()) else {
+            return false;
+        };
+        rest.strip_prefix(id).is_some_and(|after| after == self.after) && before == self.before
     }
 }
 
+/// A request that has yet to be answered.
+struct Sent {
+    id: Id,
+    case: usize,
+    time: Instant,
+}
+
 struct Checker {
-    call: Call,
-    /// The last reply that was parsed and found right.
-    verified: Option<Template>,
+    cases: Vec<Case>,
+    /// For each case, the last reply that was parsed and found right.
+    verified: Vec<Option<Template>>,
     parsed: usize,
 }
 
 impl Checker {
-    fn check(&mut self, message: &[u8]) -> Result<Id> {
-        if let Some(id) = self.verified.as_ref().and_then(|reply| reply.id_of(message)) {
-            return Ok(id);
+    fn new(cases: Vec<Case>) -> Self {
+        Self { verified: cases.iter().map(|_| None).collect(), cases, parsed: 0 }
+    }
+
+    /// The place of the request to which `message` is the right reply.
+    fn check(&mut self, message: &[u8], in_flight: &VecDeque<Sent>) -> Result<usize> {
+        let is_answered = |sent: &Sent| {
+            self.verified[sent.case].as_ref().is_some_and(|reply| reply.matches(message, &sent.id))
+        };
+        if let Some(place) = in_flight.iter().position(is_answered) {
+            return Ok(place);
         }
         let reply: Value = serde_json::from_slice(message)?;
         let id = reply["id"].clone();
-        self.call.check(&expect::result(reply)?)?;
+        let result = expect::result(reply)?;
+        let place = in_flight.iter().position(|sent| sent.id == id.to_string().as_bytes());
+        let place = place.context("a reply to no request in flight")?;
+        let case = in_flight[place].case;
+        self.cases[case].wanted.check(&result)?;
         self.parsed += 1;
-        self.verified.insert(Template::new(message, &id)?).id_of(message).context("no id")
+        self.verified[case] = Some(Template::new(message, &id)?);
+        Ok(place)
     }
 }
 
 struct Lane {
     client: Client,
-    request: Template,
-    in_flight: VecDeque<(Id, Instant)>,
+    /// One for each case.
+    requests: Vec<Template>,
+    next_case: usize,
+    in_flight: VecDeque<Sent>,
 }
 
 impl Lane {
-    fn open(process: &Process, workload: &Workload) -> Result<Self> {
-        let mut client = Client::open(process.link()?, workload.era)?;
-        let (method, params) = workload.call.method_and_params();
-        let mut request = client.request(method, params);
-        if workload.worst_order {
-            reverse_keys(&mut request["params"]);
-            reverse_keys(&mut request);
-        }
-        let template = Template::new(&client.frame(&request), &request["id"])?;
-        Ok(Self { client, request: template, in_flight: VecDeque::new() })
+    fn open(process: &Process, workload: &Workload, cases: &[Case], number: usize) -> Result<Self> {
+        let mut link = process.link()?;
+        link.token = (workload.serving == Serving::Guarded).then(|| guards::TOKEN.into());
+        let mut client = Client::open(link, workload.era)?;
+        let template = |case: &Case| {
+            let mut request = client.request(case.method, case.params.clone());
+            if workload.worst_order {
+                reverse_keys(&mut request["params"]);
+                reverse_keys(&mut request);
+            }
+            Template::new(&client.frame(&request), &request["id"])
+        };
+        let requests = cases.iter().map(template).collect::<Result<_>>()?;
+        Ok(Self { client, requests, next_case: number % cases.len(), in_flight: VecDeque::new() })
     }
 
     /// Replaces the requests that have been answered, in one write.
@@ -92,13 +121,14 @@ impl Lane {
             return Ok(());
         }
         out.clear();
-        let now = Instant::now();
+        let time = Instant::now();
         while self.in_flight.len() < depth {
-            let id = digits(self.client.next_id());
-            for part in [&self.request.before[..], &id, &self.request.after] {
+            let (id, case) = (digits(self.client.next_id()), self.next_case);
+            for part in [&self.requests[case].before[..], &id, &self.requests[case].after] {
                 out.extend_from_slice(part);
             }
-            self.in_flight.push_back((id, now));
+            self.in_flight.push_back(Sent { id, case, time });
+            self.next_case = (case + 1) % self.requests.len();
         }
         self.client.link.send(out)
     }
@@ -107,10 +137,8 @@ impl Lane {
         let mut arrival = None;
         self.client.link.receive(|message| {
             let arrival = *arrival.get_or_insert_with(Instant::now);
-            let id = checker.check(message)?;
-            let place = self.in_flight.iter().position(|(sent, _)| *sent == id);
-            let request = place.and_then(|place| self.in_flight.remove(place));
-            latencies.push(arrival - request.context("a reply to no request in flight")?.1);
+            let place = checker.check(message, &self.in_flight)?;
+            latencies.extend(self.in_flight.remove(place).map(|sent| arrival - sent.time));
             Ok(())
         })
     }
@@ -132,24 +160,22 @@ pub struct Turn {
     pub cpu: Duration,
     /// One for each call.
     pub latencies: Vec<Duration>,
-    /// Replies that differed from the one before in more than their id, and so cost a full parse.
+    /// Replies that differed from the last to that request in more than their id, and so cost a full parse.
     pub parsed: usize,
 }
 
 pub struct Load {
     pub process: Process,
     lanes: Vec<Lane>,
-    depth: usize,
+    workload: Workload,
     checker: Checker,
 }
 
 impl Load {
-    pub fn start(command: Command, workload: &Workload, allowance: Duration) -> Result<Self> {
-        let process = Process::start(command, workload.transport, allowance)?;
-        let lanes = (0..workload.connections).map(|_| Lane::open(&process, workload));
-        let lanes = lanes.collect::<Result<_>>()?;
-        let checker = Checker { call: workload.call, verified: None, parsed: 0 };
-        Ok(Self { process, lanes, depth: workload.depth, checker })
+    pub fn start(process: Process, workload: Workload, cases: Vec<Case>) -> Result<Self> {
+        let open = |number| Lane::open(&process, &workload, &cases, number);
+        let lanes = (0..workload.connections).map(open).collect::<Result<_>>()?;
+        Ok(Self { process, lanes, workload, checker: Checker::new(cases) })
     }
 
     /// Sends requests for `length`, then waits for the last replies.
@@ -162,7 +188,7 @@ impl Load {
         };
         let mut watches: Vec<_> = self.lanes.iter().map(watch).collect();
         let (cpu, start) = (self.process.cpu()?, Instant::now());
-        self.lanes.iter_mut().try_for_each(|lane| lane.top_up(self.depth, &mut out))?;
+        self.lanes.iter_mut().try_for_each(|lane| lane.top_up(self.workload.depth, &mut out))?;
         while self.lanes.iter().any(Lane::is_waiting) {
             // A lone lane waits in `read`, which saves a system call.
             if watches.len() > 1 {
@@ -173,14 +199,14 @@ impl Load {
             for (lane, _) in self.lanes.iter_mut().zip(&watches).filter(|(_, it)| it.revents != 0) {
                 lane.collect(&mut self.checker, &mut latencies)?;
                 if start.elapsed() < length && latencies.len() < MOST_CALLS {
-                    lane.top_up(self.depth, &mut out)?;
+                    lane.top_up(self.workload.depth, &mut out)?;
                 }
             }
         }
         let (elapsed, cpu) = (start.elapsed(), self.process.cpu()? - cpu);
         // A timer may round a little in either direction.
         let has_slept = || median(latencies.iter().copied().map(micros)) > 900.0;
-        ensure!(self.checker.call != Call::Sleep || has_slept(), "it replied without sleeping");
+        ensure!(self.workload.call != Call::Sleep || has_slept(), "it replied without sleeping");
         Ok(Turn { elapsed, cpu, latencies, parsed: std::mem::take(&mut self.checker.parsed) })
     }
 }
@@ -188,6 +214,7 @@ impl Load {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::calls::Wanted;
 
     fn reply(id: &str, sum: &str) -> Vec<u8> {
         let result = format!(r#"{{"content":[{{"type":"text","text":"{sum}"}}]}}"#);
@@ -196,14 +223,21 @@ mod tests {
 
     #[test]
     fn later_replies_are_checked_as_strictly_as_the_first() {
-        let mut checker = Checker { call: Call::Add, verified: None, parsed: 0 };
-        assert!(checker.check(&reply("731000001", "6913")).is_err());
-        for id in [731_000_001, 731_000_002] {
-            assert_eq!(checker.check(&reply(&id.to_string(), "6912")).unwrap(), digits(id));
-        }
-        assert_eq!(checker.parsed, 1);
-        assert!(checker.check(&reply("731000003", "6913")).is_err());
-        assert!(checker.check(&reply("\"731000003\"", "6912")).is_err());
-        assert!(checker.check(br#"{"jsonrpc":"2.0","id":731000003,"error":{}}"#).is_err());
+        let case =
+            |sum: &str| Case { method: "", params: Value::Null, wanted: Wanted::Text(sum.into()) };
+        let mut checker = Checker::new(vec![case("6912"), case("7")]);
+        let sent = |(id, case)| Sent { id: digits(id), case, time: Instant::now() };
+        let in_flight = [(731_000_001, 0), (731_000_002, 0), (731_000_003, 1)].map(sent).into();
+        let mut check = |message: &[u8]| checker.check(message, &in_flight).ok();
+        assert_eq!(check(&reply("731000001", "6913")), None);
+        assert_eq!(check(&reply("731000001", "6912")), Some(0));
+        assert_eq!(check(&reply("731000002", "6912")), Some(1));
+        assert_eq!(check(&reply("731000003", "7")), Some(2));
+        assert_eq!(check(&reply("731000002", "6913")), None);
+        assert_eq!(check(&reply("731000003", "6912")), None, "the reply to another case");
+        assert_eq!(check(&reply("731000004", "6912")), None);
+        assert_eq!(check(&reply("\"731000002\"", "6912")), None);
+        assert_eq!(check(br#"{"jsonrpc":"2.0","id":731000002,"error":{}}"#), None);
+        assert_eq!(checker.parsed, 2);
     }
 }

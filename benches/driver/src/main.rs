@@ -1,13 +1,17 @@
 //! Measures MCP servers from the outside, as a client sees them.
 
+mod backend;
 mod breadth;
 mod builds;
+mod calls;
 mod chart;
 mod client;
 mod commands;
 mod compare;
 mod expect;
 mod footprint;
+mod guards;
+mod inputs;
 mod issuer;
 mod link;
 mod load;
@@ -19,15 +23,17 @@ mod servers;
 mod table;
 mod workloads;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::servers::Sdk;
+use crate::workloads::Set;
 
 const ROUNDS: u16 = 9;
-const MILLIS: u64 = 200;
+const MILLIS: u64 = 150;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
@@ -45,7 +51,7 @@ enum Suite {
 struct Options {
     #[arg(default_value = "compare")]
     suite: Suite,
-    /// Only these rows; `http-*` picks all that start so
+    /// Only these rows; `http-*` picks all that start so, and `everyday`, `protocol` or `harder` a table
     #[arg(short, long, value_delimiter = ',')]
     rows: Vec<String>,
     /// Only these servers, where SDKs are compared under load or on their first reply
@@ -60,6 +66,12 @@ struct Options {
     /// Use the servers as they were last built
     #[arg(long)]
     no_build: bool,
+    /// Measure nothing, and copy this build of our servers into a folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "baseline")]
+    save_baseline: Option<PathBuf>,
+    /// Compare our servers with the saved ones, and with no others unless `--servers` names them
+    #[arg(long, value_name = "FOLDER")]
+    baseline: Option<PathBuf>,
 }
 
 impl Options {
@@ -68,8 +80,12 @@ impl Options {
     }
 
     fn servers(&self) -> Vec<Sdk> {
-        let wanted = |sdk: &Sdk| self.servers.is_empty() || self.servers.contains(sdk);
-        Sdk::value_variants().iter().copied().filter(wanted).collect()
+        let wanted = |sdk: &&Sdk| match self.baseline {
+            Some(_) => **sdk == Sdk::Ours || self.servers.contains(sdk),
+            None => self.servers.is_empty() || self.servers.contains(sdk),
+        };
+        let baseline = self.baseline.as_ref().map(|_| Sdk::Baseline);
+        baseline.into_iter().chain(Sdk::value_variants().iter().filter(wanted).copied()).collect()
     }
 
     /// The chosen servers that are real ones.
@@ -90,13 +106,13 @@ impl Options {
         Ok(())
     }
 
-    fn build(&self, sdks: &[Sdk]) -> Result<()> {
-        sdks.iter().filter(|_| !self.no_build).try_for_each(|sdk| sdk.build())
+    fn build(&self, sdks: &[Sdk], set: Set) -> Result<()> {
+        sdks.iter().filter(|_| !self.no_build).try_for_each(|sdk| sdk.build(set))
     }
 
     /// Saves a result, under another name if it is only a part of its suite, or a short run.
     fn save(&self, name: &str, contents: &str) -> Result<()> {
-        let is_whole = self.rows.is_empty() && self.servers.is_empty();
+        let is_whole = self.rows.is_empty() && self.servers.is_empty() && self.baseline.is_none();
         let is_long = self.rounds >= ROUNDS && self.millis >= MILLIS;
         let prefix = if is_whole && is_long { "" } else { "partial-" };
         let folder = servers::target_dir().join("bench");
@@ -119,6 +135,9 @@ fn matches(pattern: &str, row: &str) -> bool {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(folder) = &options.save_baseline {
+        return servers::save_baseline(folder, !options.no_build);
+    }
     match options.suite {
         Suite::Compare => compare::run(&options),
         Suite::Footprint => footprint::run(&options),

@@ -238,15 +238,6 @@ fn whoami(scene: &mut Scene, caller: &str) -> Result<()> {
     expect::text(&scene.client.call_tool("whoami", json!({}))?, caller)
 }
 
-/// Checks that a token with its last characters changed is refused, so that the guard is real.
-pub fn refuse_forgery(process: &Process, token: &str) -> Result<()> {
-    let mut link = process.link()?;
-    link.token = Some(format!("{}AAAAAA", &token[..token.len() - 6]));
-    let refusal = Client::open(link, Era::Modern).err().context("a forged token was accepted")?;
-    ensure!(refusal.to_string().contains(" 401 "), "a forged token got: {refusal}");
-    Ok(())
-}
-
 /// Has the server see each caller's token once.
 fn sign_in(scene: &mut Scene) -> Result<()> {
     (0..scene.size).try_for_each(|_| {

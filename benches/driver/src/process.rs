@@ -16,6 +16,9 @@ use crate::link::{Link, Transport};
 /// How long past its allowance a server may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Parts of the log lines that a healthy server writes, also for requests that are meant to fail.
+const USUAL: [&str; 4] = ["running on stdio", "`paged`", "refused a token", "a call failed"];
+
 pub struct Process {
     child: Arc<Mutex<Child>>,
     pub id: u32,
@@ -50,7 +53,8 @@ impl Process {
                 None => eprintln!("{line}"),
             }
         }
-        let unusual = log.map_while(Result::ok).filter(|line| !line.ends_with("running on stdio"));
+        let unusual =
+            log.map_while(Result::ok).filter(|line| !USUAL.iter().any(|it| line.contains(it)));
         std::thread::spawn(move || unusual.for_each(|line| eprintln!("{line}")));
         Ok(process)
     }

@@ -8,10 +8,14 @@ use clap::ValueEnum;
 
 use crate::client::Era;
 use crate::link::Transport;
+use crate::workloads::{Serving, Set, Workload};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Sdk {
     Ours,
+    /// Another build of ours, which `--baseline` names
+    #[value(skip)]
+    Baseline,
     Rmcp,
     Turbomcp,
     TowerMcp,
@@ -24,6 +28,7 @@ impl Sdk {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ours => "mcp-runtime",
+            Self::Baseline => "baseline",
             Self::Rmcp => "rmcp",
             Self::Turbomcp => "turbomcp",
             Self::TowerMcp => "tower-mcp",
@@ -33,29 +38,42 @@ impl Sdk {
     }
 
     pub fn is_peer(self) -> bool {
-        !matches!(self, Self::Ours | Self::Floor)
+        !matches!(self, Self::Ours | Self::Baseline | Self::Floor)
     }
 
-    fn package(self) -> String {
-        format!("bench-{}", if self == Self::Ours { "ours" } else { self.name() })
-    }
-
-    pub fn build(self) -> Result<()> {
-        if self == Self::Typescript {
-            let mut npm = Command::new("npm");
-            npm.args(["ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund"]);
-            return succeed(npm.current_dir(benches_dir().join("servers/typescript")));
+    /// The name of its program for the rows of `set`.
+    pub fn program(self, set: Set) -> String {
+        let suffix = if set == Set::Everyday { "-everyday" } else { "" };
+        match self {
+            Self::Floor => "bench-floor".into(),
+            Self::Ours | Self::Baseline => format!("bench-ours{suffix}"),
+            _ => format!("bench-{}{suffix}", self.name()),
         }
-        if self == Self::Floor {
-            Self::Ours.build()?;
-        }
-        build(&self.package())
     }
 
-    /// The switches of each set-up that could be this SDK's fastest. Ours runs on its defaults.
-    pub fn setups(self, transport: Transport, era: Era) -> &'static [&'static str] {
-        match (self, transport, era) {
-            (Self::Ours | Self::Typescript | Self::Floor, ..) => &[""],
+    pub fn build(self, set: Set) -> Result<()> {
+        match self {
+            Self::Baseline => Ok(()),
+            Self::Ours => build(&self.program(set)),
+            Self::Floor => Self::Ours.build(set).and_then(|()| build(&self.program(set))),
+            Self::Typescript => {
+                let mut npm = Command::new("npm");
+                npm.args(["ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund"]);
+                succeed(npm.current_dir(benches_dir().join("servers/typescript")))
+            }
+            // A peer's one package has both of its programs.
+            _ => build(&self.program(Set::Protocol)),
+        }
+    }
+
+    /// The switches of each set-up that could be this SDK's fastest; none if it cannot take part.
+    /// Ours runs on its defaults, except where an app chooses the scheduler.
+    pub fn setups(self, workload: &Workload) -> &'static [&'static str] {
+        let is_mounted = workload.serving == Serving::Mounted;
+        match (self, workload.transport, workload.era) {
+            (Self::Typescript, ..) if is_mounted => &[],
+            (Self::Ours | Self::Baseline, ..) if !is_mounted => &[""],
+            (Self::Typescript | Self::Floor, ..) => &[""],
             (Self::Rmcp, Transport::Http, Era::Legacy) => {
                 &["--current-thread", "--multi-thread", "--sessions", "--sessions --multi-thread"]
             }
@@ -66,17 +84,38 @@ impl Sdk {
         }
     }
 
-    pub fn command(self, setup: &str) -> Command {
-        if self == Self::Typescript {
-            let mut node = Command::new("node");
-            node.arg(benches_dir().join("servers/typescript/main.mjs"));
-            node.env("NODE_ENV", "production");
-            return node;
+    pub fn command(self, setup: &str, set: Set, baseline: Option<&Path>) -> Command {
+        let mut command = match (self, baseline) {
+            (Self::Baseline, Some(folder)) => Command::new(folder.join(self.program(set))),
+            (Self::Typescript, _) => {
+                let script = if set == Set::Everyday { "everyday.mjs" } else { "main.mjs" };
+                let mut node = Command::new("node");
+                node.arg(benches_dir().join("servers/typescript").join(script));
+                node.env("NODE_ENV", "production");
+                node
+            }
+            _ => binary(&self.program(set)),
+        };
+        if self == Self::Floor {
+            command.arg("--replay").arg(binary(&Self::Ours.program(set)).get_program());
         }
-        let mut command = binary(&self.package());
         command.args(setup.split_whitespace());
         command
     }
+}
+
+/// Builds our servers and copies them into `folder`, for a later `--baseline`.
+pub fn save_baseline(folder: &Path, should_build: bool) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for set in [Set::Everyday, Set::Protocol] {
+        if should_build {
+            Sdk::Ours.build(set)?;
+        }
+        let program = Sdk::Ours.program(set);
+        let copied = std::fs::copy(binary(&program).get_program(), folder.join(&program));
+        copied.with_context(|| format!("cannot copy {program} into {}", folder.display()))?;
+    }
+    Ok(())
 }
 
 /// Builds a server by itself, so that no other's features reach its dependencies.

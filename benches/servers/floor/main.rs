@@ -1,159 +1,97 @@
-//! Not an MCP server: it shows what a machine charges for moving a workload's bytes.
+//! Not an MCP server: it shows what a machine charges for a workload's bytes and its waiting.
 //!
-//! It asks `bench-ours` once for the reply to a request. While the same request keeps coming, it
-//! sends that reply again with the new id, on one thread and with no parsing.
+//! It asks our server once for the reply to each request. When that request comes again, it waits
+//! for whatever the tool waits for, and sends the reply with the new id, on one thread and with no
+//! parsing.
+
+mod replay;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
-use std::process::{ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{LazyLock, Mutex};
 
-use anyhow::{Context, Result};
-use memchr::{memchr, memmem};
-use mio::net::TcpListener;
-use mio::{Events, Interest, Poll, Token};
+use anyhow::Result;
+use bench_work::Work;
+use futures::future::try_join_all;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
 
-/// The driver's ids all have this many digits.
-const ID_DIGITS: usize = 9;
+use crate::replay::{Replayer, Wait};
+
 const BUFFER_SIZE: usize = 1 << 20;
 
-/// A message, and where its id is.
-struct Known {
-    bytes: Vec<u8>,
-    id: usize,
+static WORK: LazyLock<&Work> = LazyLock::new(Work::leak);
+
+async fn wait(wait: Wait) -> Result<()> {
+    match wait {
+        Wait::Timer(length) => tokio::time::sleep(length).await,
+        Wait::Worker(name) => drop(WORK.query(name).await.map_err(anyhow::Error::msg)?),
+        Wait::Backend(name) => drop(WORK.fetch(&name).await.map_err(anyhow::Error::msg)?),
+    }
+    Ok(())
 }
 
-impl Known {
-    fn new(bytes: Vec<u8>) -> Option<Self> {
-        let mut ids = memmem::find_iter(&bytes, br#""id":"#).map(|at| at + 5);
-        let is_whole = |at: &usize| bytes[*at..].iter().take(ID_DIGITS).all(u8::is_ascii_digit);
-        ids.find(is_whole).map(|id| Self { bytes: bytes.clone(), id })
-    }
-
-    /// The id of the message that `input` starts with, if it is otherwise this one.
-    fn id_in<'a>(&self, input: &'a [u8]) -> Option<&'a [u8]> {
-        let input = input.get(..self.bytes.len())?.strip_prefix(&self.bytes[..self.id])?;
-        input.strip_suffix(&self.bytes[self.id + ID_DIGITS..])
-    }
-}
-
-struct Replayer {
-    is_http: bool,
-    /// The real server ends when this is closed.
-    to_server: ChildStdin,
-    from_server: BufReader<ChildStdout>,
-    last: Option<(Known, Known)>,
-}
-
-impl Replayer {
-    fn new(is_http: bool) -> Result<Self> {
-        let mut server = Command::new(std::env::current_exe()?.with_file_name("bench-ours"));
-        let server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (to_server, output) = server.stdin.zip(server.stdout).context("no pipes")?;
-        Ok(Self { is_http, to_server, from_server: BufReader::new(output), last: None })
-    }
-
-    /// Answers each whole request in `input`, and gives the length of them all.
-    fn answer(&mut self, input: &[u8], out: &mut Vec<u8>) -> Result<usize> {
-        let mut rest = input;
-        loop {
-            if let Some((request, reply)) = &self.last
-                && let Some(id) = request.id_in(rest)
-            {
-                let at = out.len() + reply.id;
-                out.extend_from_slice(&reply.bytes);
-                out[at..at + ID_DIGITS].copy_from_slice(id);
-                rest = &rest[request.bytes.len()..];
-            } else if let Some((head, length)) = self.frame(rest) {
-                let (request, after) = rest.split_at(length);
-                let reply = self.ask(request[head..].trim_ascii_end())?;
-                out.extend_from_slice(&reply);
-                (self.last, rest) = (Known::new(request.into()).zip(Known::new(reply)), after);
-            } else {
-                return Ok(input.len() - rest.len());
-            }
-        }
-    }
-
-    /// The lengths of the first request's head and of all of it, if it is whole.
-    fn frame(&self, input: &[u8]) -> Option<(usize, usize)> {
-        if !self.is_http {
-            return Some((0, memchr(b'\n', input)? + 1));
-        }
-        let head = str::from_utf8(&input[..memmem::find(input, b"\r\n\r\n")? + 4]).ok()?;
-        let body = head.lines().find_map(|line| line.strip_prefix("content-length: "))?;
-        let length = head.len() + body.parse::<usize>().ok()?;
-        (length <= input.len()).then_some((head.len(), length))
-    }
-
-    fn ask(&mut self, message: &[u8]) -> Result<Vec<u8>> {
-        self.to_server.write_all(&[message, b"\n"].concat())?;
-        let mut reply = String::new();
-        if Known::new(message.into()).is_some() {
-            self.from_server.read_line(&mut reply)?;
-        }
-        if self.is_http {
-            let head = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length";
-            reply = format!("{head}: {}\r\n\r\n{reply}", reply.len());
-        }
-        Ok(reply.into())
-    }
-}
-
-fn serve_stdio(mut replayer: Replayer) -> Result<()> {
+/// Reads what has come, waits for all of it at once, and answers in one write.
+fn serve_stdio(mut replayer: Replayer, runtime: &Runtime) -> Result<()> {
     let mut input = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let mut output = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
     for pipe in [&input, &output] {
         // SAFETY: it takes no pointer. Wide pipes make large messages cheaper.
         unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, BUFFER_SIZE) };
     }
-    let (mut buffer, mut filled, mut out) = (vec![0; BUFFER_SIZE], 0, Vec::new());
+    let (mut buffer, mut filled) = (vec![0; BUFFER_SIZE], 0);
+    let (mut out, mut waits) = (Vec::new(), Vec::new());
     while let count @ 1.. = input.read(&mut buffer[filled..])? {
-        let used = replayer.answer(&buffer[..filled + count], &mut out)?;
+        let used = replayer.answer(&buffer[..filled + count], &mut out, &mut waits)?;
         buffer.copy_within(used..filled + count, 0);
         filled += count;
         filled -= used;
+        if let Some(first) = waits.first() {
+            // A worker can wake this thread directly, which costs less than going through a reactor.
+            let needs_reactor = !matches!(first, Wait::Worker(_));
+            let all = try_join_all(waits.drain(..).map(wait));
+            if needs_reactor { runtime.block_on(all) } else { futures::executor::block_on(all) }?;
+        }
         output.write_all(&out)?;
         out.clear();
     }
     Ok(())
 }
 
-/// On loopback the driver's requests arrive whole, and a socket has room for any reply.
-fn serve_http(mut replayer: Replayer, address: &str) -> Result<()> {
-    const LISTENER: Token = Token(usize::MAX);
-    let (mut poll, mut listener) = (Poll::new()?, TcpListener::bind(address.parse()?)?);
-    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+async fn serve_connection(replayer: &Mutex<Replayer>, mut stream: TcpStream) -> Result<()> {
+    let (mut input, mut out, mut waits) = (Vec::with_capacity(64 << 10), Vec::new(), Vec::new());
+    while stream.read_buf(&mut input).await? > 0 {
+        let used =
+            replayer.lock().expect("no holder panics").answer(&input, &mut out, &mut waits)?;
+        input.drain(..used);
+        if let Some(only) = waits.pop() {
+            wait(only).await?;
+        }
+        stream.write_all(&out).await?;
+        out.clear();
+    }
+    Ok(())
+}
+
+async fn serve_http(replayer: Replayer, address: &str) -> Result<()> {
+    let replayer = &*Box::leak(Box::new(Mutex::new(replayer)));
+    let listener = TcpListener::bind(address).await?;
     eprintln!("http://{}/mcp", listener.local_addr()?);
-    let (mut events, mut streams) = (Events::with_capacity(64), Vec::new());
-    let (mut buffer, mut out) = (vec![0; BUFFER_SIZE], Vec::new());
     loop {
-        match poll.poll(&mut events, None) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            polled => polled?,
-        }
-        for event in &events {
-            if event.token() == LISTENER {
-                while let Ok((mut stream, _)) = listener.accept() {
-                    stream.set_nodelay(true)?;
-                    let token = Token(streams.len());
-                    poll.registry().register(&mut stream, token, Interest::READABLE)?;
-                    streams.push(stream);
-                }
-            } else if let stream = &mut streams[event.token().0]
-                && let Ok(count) = stream.read(&mut buffer)
-            {
-                replayer.answer(&buffer[..count], &mut out)?;
-                stream.write_all(&out)?;
-                out.clear();
-            }
-        }
+        let (stream, _) = listener.accept().await?;
+        stream.set_nodelay(true)?;
+        tokio::spawn(serve_connection(replayer, stream));
     }
 }
 
 fn main() -> Result<()> {
-    match std::env::args().skip_while(|argument| argument != "--http").nth(1) {
-        Some(address) => serve_http(Replayer::new(true)?, &address),
-        None => serve_stdio(Replayer::new(false)?),
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let after = |switch| std::env::args().skip_while(|argument| argument != switch).nth(1);
+    let server = after("--replay").expect("a server after --replay");
+    match after("--http") {
+        Some(address) => runtime.block_on(serve_http(Replayer::new(&server, true)?, &address)),
+        None => serve_stdio(Replayer::new(&server, false)?, &runtime),
     }
 }

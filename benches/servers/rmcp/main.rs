@@ -1,13 +1,11 @@
 //! `examples/bench.rs` in rmcp.
 
-use std::sync::Arc;
+mod serve;
 
-use bench_shared::{self as work, Rows, Summary, args, has_switch};
+use bench_shared::{self as work, Rows, Summary, args};
 use rmcp::handler::server::router::tool::{ToolRoute, ToolRouter};
 use rmcp::handler::server::wrapper::{Json, Parameters};
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 
 struct Bench {
     router: ToolRouter<Self>,
@@ -83,21 +81,5 @@ fn main() {
         tool.name = format!("filler{number}").into();
         router.add_route(ToolRoute::new(tool, Bench::filler));
     }
-    let bench = Bench { router };
-    work::run(async {
-        if has_switch("--http") {
-            let bench = Arc::new(bench);
-            // JSON responses are only to be had without sessions.
-            let config = StreamableHttpServerConfig::default()
-                .with_legacy_session_mode(has_switch("--sessions"))
-                .with_json_response(true)
-                .with_sse_retry(None);
-            let sessions = Arc::new(LocalSessionManager::default());
-            let service = StreamableHttpService::new(move || Ok(bench.clone()), sessions, config);
-            work::serve_http(service).await;
-        } else {
-            let running = bench.serve(rmcp::transport::io::stdio_pipes()).await.expect("a client");
-            running.waiting().await.expect("a clean end");
-        }
-    });
+    serve::run(Bench { router });
 }
