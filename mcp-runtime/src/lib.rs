@@ -1,19 +1,6 @@
-//! Write a [Model Context Protocol](https://modelcontextprotocol.io) server from ordinary
-//! functions.
+#![doc = include_str!("../README.md")]
 //!
-//! ```no_run
-//! use mcp_runtime::prelude::*;
-//!
-//! /// Add two numbers.
-//! #[tool]
-//! fn add(a: f64, b: f64) -> f64 {
-//!     a + b
-//! }
-//!
-//! fn main() -> ExitCode {
-//!     server![add].run()
-//! }
-//! ```
+//! # Where to look
 //!
 //! | To | Use |
 //! |---|---|
@@ -25,6 +12,7 @@
 //! | let users choose tools | [`Group::toolset`] and [`Server::tools`] |
 //! | take or return your own types | [`#[data]`](macro@data) |
 //! | take or return bytes, or other crates' types | [`Base64`], [`Json`] and [`Quoted`] |
+//! | send a long result in pages | [`Tool::paged`], or `#[tool(paged)]` |
 //! | fail with a message for the model | [`Error`] and [`Explain`] |
 //! | report progress, or ask the user | [`Context`] |
 //! | change the server while it serves | [`Handle`] |
