@@ -12,7 +12,12 @@ struct Notebooks(Mutex<HashMap<String, Vec<String>>>);
 
 /// Keep a note.
 #[tool(destructive = false)]
-fn keep(notebooks: &Notebooks, caller: &Caller, text: String) -> Result<()> {
+fn keep(
+    notebooks: &Notebooks,
+    caller: &Caller,
+    /// The note.
+    text: String,
+) -> Result<()> {
     notebooks.0.lock()?.entry(caller.id().into()).or_default().push(text);
     Ok(())
 }

@@ -12,6 +12,7 @@ use support::{LEGACY, MODERN, Mock, MockReply, Wire, eventually, text};
 const BOOKMARKS: &str = env!("CARGO_BIN_EXE_bookmarks");
 const GATEWAY: &str = env!("CARGO_BIN_EXE_gateway");
 const HISTORY: &str = env!("CARGO_BIN_EXE_history");
+const JOURNAL: &str = env!("CARGO_BIN_EXE_journal");
 const TICKETS: &str = env!("CARGO_BIN_EXE_tickets");
 const TOKEN: &str = "opensesame123";
 
@@ -45,14 +46,63 @@ fn the_book_shows_these_programs_and_dependencies() {
         ("rest-api", "tickets"),
         ("child-process", "history"),
         ("another-server", "gateway"),
+        ("existing-tool", "journal"),
     ] {
         let page = read(format!("../src/recipes/{page}.md")).unwrap();
         assert!(page.contains(&read(format!("src/bin/{program}.rs")).unwrap()), "{program}");
-        let (_, dependencies) = page.split_once("```toml\n").unwrap();
+        let (_, dependencies) = page.split_once("[dependencies]\n").unwrap();
         for line in dependencies.lines().take_while(|line| *line != "```") {
-            assert!(manifest.contains(line), "{line}");
+            // This package has the features that all of the recipes need.
+            let name = line.split('=').next().unwrap();
+            let ours = manifest.lines().find(|ours| ours.starts_with(name)).expect(line);
+            let mut quoted = line.split('"').skip(1).step_by(2);
+            assert!(quoted.all(|it| it.starts_with("CLONE") || ours.contains(it)), "{line}");
         }
     }
+}
+
+#[test]
+fn check_has_no_warnings() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(Command::new("git").arg("init").arg(folder.path()).output().unwrap().status.success());
+    for (program, arguments) in [
+        (BOOKMARKS, &["--db", "b.db"][..]),
+        (GATEWAY, &["--program", HISTORY]),
+        (HISTORY, &[]),
+        (JOURNAL, &["mcp"]),
+        (TICKETS, &["--url", "http://127.0.0.1", "--token", TOKEN]),
+    ] {
+        let mut command = Command::new(program);
+        command.current_dir(&folder).args(arguments).args(["check", "--strict"]);
+        let ran = command.output().unwrap();
+        assert!(ran.status.success(), "{program}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_journal_pages_what_its_own_command_wrote_and_closes_its_pool() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = || {
+        let mut command = Command::new(JOURNAL);
+        command.current_dir(&folder).args(["--db", "work.db"]);
+        command
+    };
+    let days = (1..=100).map(|day| format!("Day {day}: all quiet."));
+    assert!(journal().arg("add").args(days).status().unwrap().success());
+
+    let mut wire = Wire::spawn(journal().args(["mcp", "--max-result", "2000"]));
+    let first = wire.call("search", json!({}));
+    let entries = first["structuredContent"]["result"].as_array().unwrap();
+    assert_eq!(entries[0], json!({"id": 1, "text": "Day 1: all quiet."}));
+    assert!(entries.len() < 100);
+    let more = json!({"cursor": first["_meta"]["nextCursor"], "find": "Day 100"});
+    assert!(text(&wire.call("read_more", more)).contains("Day 100: all quiet."));
+    stop(wire);
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1, "the pool was not closed");
+
+    let entry = journal().args(["mcp", "install", "vscode", "--print"]).output().unwrap();
+    let entry = String::from_utf8(entry.stdout).unwrap();
+    assert!(entry.contains(r#""mcp""#) && entry.contains("work.db"), "{entry}");
 }
 
 #[test]

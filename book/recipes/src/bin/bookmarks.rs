@@ -20,7 +20,13 @@ struct Bookmark {
 
 /// Keep a bookmark.
 #[tool(destructive = false, open_world = false)]
-async fn add(pool: &SqlitePool, url: &str, title: &str) -> Result<&'static str> {
+async fn add(
+    pool: &SqlitePool,
+    /// The page's address.
+    url: &str,
+    /// What to call it.
+    title: &str,
+) -> Result<&'static str> {
     let insert = sqlx::query("INSERT INTO bookmarks VALUES (?, ?)").bind(url).bind(title);
     match insert.execute(pool).await {
         Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
@@ -34,8 +40,11 @@ async fn add(pool: &SqlitePool, url: &str, title: &str) -> Result<&'static str> 
 #[tool(read_only, open_world = false)]
 async fn search(
     pool: &SqlitePool,
+    /// The phrase.
     phrase: &str,
-    #[arg(default = 20, min = 1, max = 100)] limit: u32,
+    /// The most bookmarks to give.
+    #[arg(default = 20, min = 1, max = 100)]
+    limit: u32,
 ) -> Result<Vec<Bookmark>> {
     let sql = "SELECT url, title FROM bookmarks WHERE instr(lower(title), lower(?))
         ORDER BY rowid DESC LIMIT ?";

@@ -31,15 +31,23 @@ impl Repository {
 #[tool(read_only, open_world = false)]
 async fn log(
     repository: &Repository,
-    #[arg(default = ".")] path: &str,
-    #[arg(default = 20, min = 1, max = 500)] count: u32,
+    /// Its path within the repository.
+    #[arg(default = ".")]
+    path: &str,
+    /// The most commits to list.
+    #[arg(default = 20, min = 1, max = 500)]
+    count: u32,
 ) -> Result<String> {
     repository.git(&["log", "--format=%h %s", "-n", &count.to_string(), "--", path]).await
 }
 
 /// Show a commit with its changes.
 #[tool(read_only, open_world = false, paged)]
-async fn show(repository: &Repository, revision: &str) -> Result<String> {
+async fn show(
+    repository: &Repository,
+    /// A hash, branch or tag.
+    revision: &str,
+) -> Result<String> {
     // Without `--end-of-options`, the revision `--output=FILE` would make git write that file.
     repository.git(&["show", "--no-color", "--end-of-options", revision, "--"]).await
 }

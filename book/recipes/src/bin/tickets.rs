@@ -60,14 +60,26 @@ struct Ticket {
 
 /// Find a project's tickets.
 #[tool(read_only, open_world)]
-async fn search(api: &Api, project: &str, words: &str) -> Result<Vec<Ticket>> {
+async fn search(
+    api: &Api,
+    /// The project's name.
+    project: &str,
+    /// What to look for.
+    words: &str,
+) -> Result<Vec<Ticket>> {
     let request = api.request(Method::GET, &["projects", project, "tickets"])?;
     send(request.query(&[("q", words)])).await
 }
 
 /// Open a ticket.
 #[tool(destructive = false, open_world)]
-async fn open(api: &Api, project: &str, title: &str) -> Result<Ticket> {
+async fn open(
+    api: &Api,
+    /// The project's name.
+    project: &str,
+    /// The problem, in one line.
+    title: &str,
+) -> Result<Ticket> {
     let request = api.request(Method::POST, &["projects", project, "tickets"])?;
     send(request.json(&json!({"title": title}))).await
 }

@@ -48,5 +48,6 @@ fn the_book_shows_these_files() {
     let page = include_str!("../../../../book/src/recipes/large-project.md");
     assert!(page.contains(include_str!("../src/main.rs")));
     assert!(page.contains(include_str!("../../tracker/src/lib.rs")));
+    assert!(page.contains(include_str!("../../tracker/src/api.rs")));
     assert!(page.contains(include_str!("../../tracker/src/issues.rs")));
 }
