@@ -25,7 +25,6 @@ pages! {
     errors: "src/errors.md",
     examples: "src/examples.md",
     extensions: "src/extensions.md",
-    first_server: "src/first-server.md",
     hosts: "src/hosts.md",
     http: "src/http.md",
     introduction: "src/introduction.md",

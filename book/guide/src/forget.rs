@@ -1,0 +1,28 @@
+use mcp_runtime::prelude::*;
+use mcp_runtime::tokio::task::block_in_place;
+
+use crate::db::Db;
+use crate::review::note;
+
+/// Delete a note that is wrong or out of date. The user is asked first.
+#[tool(destructive)]
+pub async fn forget(
+    db: &Db,
+    /// The note's number, as `search` gives it.
+    id: u32,
+    ctx: &Context,
+) -> Result<String> {
+    let Some(text) = block_in_place(|| note(db, id))? else {
+        return Err(format!("There is no note {id}. Use `search` to find its number.").into());
+    };
+    if !ctx.confirm(format!("Forget \"{text}\"?")).await? {
+        return Ok(format!("The user chose to keep note {id}."));
+    }
+    block_in_place(|| delete(db, id))?;
+    ctx.server().resource_list_changed();
+    Ok(format!("Forgot note {id}."))
+}
+
+fn delete(db: &Db, id: u32) -> Result<usize> {
+    Ok(db.lock()?.execute("DELETE FROM notes WHERE id = ?", [id])?)
+}
