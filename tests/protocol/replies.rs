@@ -195,3 +195,20 @@ fn a_subscription_acknowledges_only_what_the_server_declares() {
         assert_eq!(wire.receive()["params"]["notifications"], acknowledged);
     }
 }
+
+/// Long text is escaped in pieces, whose ends may fall beside any kind of character.
+#[test]
+fn any_text_arrives_as_it_was_returned() {
+    /// Give the text back.
+    #[tool]
+    fn echo(text: String) -> String {
+        text
+    }
+    let characters = ['a', '"', '\\', '\n', '\0', '\u{7f}', 'é', '\u{2028}', '日', '🦀'];
+    let (mut random, mut wire) = (fastrand::Rng::with_seed(7), Wire::serve(server![echo]));
+    for _ in 0..150 {
+        let (length, kinds) = (random.usize(1..5000), random.usize(1..=characters.len()));
+        let sent: String = (0..length).map(|_| characters[random.usize(..kinds)]).collect();
+        assert_eq!(wire.call("echo", json!({"text": sent}))["content"][0]["text"], sent);
+    }
+}

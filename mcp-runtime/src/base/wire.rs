@@ -29,6 +29,27 @@ pub(crate) fn raw_member(out: &mut Vec<u8>, name: &str, json: &str) {
     out.push(b',');
 }
 
+/// A member whose value is text of any length.
+pub(crate) fn text_member(out: &mut Vec<u8>, name: &str, mut text: &str) {
+    // The escaper asks for room for six times its input, so that goes in by pieces.
+    const PIECE_SIZE: usize = 2 << 10;
+    key(out, name);
+    out.push(b'"');
+    if text.len() > PIECE_SIZE {
+        out.reserve(text.len() + text.len() / 8 + 6 * PIECE_SIZE);
+    }
+    while !text.is_empty() {
+        let end = (PIECE_SIZE..text.len()).find(|&end| text.is_char_boundary(end));
+        let (piece, rest) = text.split_at(end.unwrap_or(text.len()));
+        // Each piece comes in quotes. The first lands on the byte before, which is then put back.
+        let (before, at) = (out.pop().unwrap_or_default(), out.len());
+        json_escape_simd::escape_into(piece, out);
+        (out[at], text) = (before, rest);
+        out.pop();
+    }
+    out.extend_from_slice(b"\",");
+}
+
 /// A member whose value is a string that holds `json`, as [`to_json`](crate::schema::to_json) made it.
 ///
 /// Such text has no control characters and a quote every few bytes. A general escaper stops at each

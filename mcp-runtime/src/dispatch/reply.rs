@@ -122,7 +122,12 @@ impl Reply {
     fn write_within(&self, core: &Core, most: usize, line: usize, out: &mut Vec<u8>) {
         let start = out.len();
         self.write(core, most, usize::MAX, out);
-        wire::escape_line_separators(out, start);
+        // A tool's result, which may be long, has had its own escaped in order to be weighed.
+        let is_escaped = matches!(self, Self::Success { to, body: Body::Tool(_), .. }
+            if to.id().is_ascii() && core.signature.is_ascii());
+        if !is_escaped {
+            wire::escape_line_separators(out, start);
+        }
         let size = out.len() - start;
         // A batch's replies have each been weighed, and a refusal is no smaller than a short reply.
         let is_exempt = size <= ENVELOPE_SIZE || matches!(self, Self::Batch(_));

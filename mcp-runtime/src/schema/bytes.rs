@@ -125,9 +125,9 @@ impl Graph {
 
 /// Refuses the same in a value that has no schema to show it, and that is written as `json`.
 pub(crate) fn refuse_written_bytes(value: &impl Serialize, json: &str) -> Result<(), String> {
-    // Only JSON with a long run of numbers is worth writing a second time.
-    let mut runs = json.as_bytes().split(|byte| !matches!(byte, b'0'..=b'9' | b','));
-    if runs.all(|run| run.len() as u64 <= 2 * MOST_NUMBERS) {
+    // Only JSON with a long run of numbers, which covers a whole piece, is worth writing again.
+    let is_run = |piece: &[u8]| piece.iter().all(|byte| matches!(byte, b'0'..=b'9' | b','));
+    if !json.as_bytes().chunks_exact(MOST_NUMBERS as usize).any(is_run) {
         return Ok(());
     }
     let mut counter = serde_json::Serializer::with_formatter(io::sink(), ByteCounter(0));

@@ -8,7 +8,8 @@ use serde::ser::{self, Serialize, Serializer};
 /// Compact JSON with no control characters, and so on one line.
 pub(crate) fn to_json<T: Serialize + ?Sized>(value: &T) -> Result<String, String> {
     let json = serde_json::to_string(value).map_err(|error| error.to_string())?;
-    if json.contains("null") {
+    // A `Value` cannot hold such a number.
+    if typeid::of::<T>() != typeid::of::<serde_json::Value>() && json.contains("null") {
         value.serialize(Search::default()).map_err(|found| found.to_string())?;
     }
     Ok(one_line(json))

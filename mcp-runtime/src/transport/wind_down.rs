@@ -58,6 +58,10 @@ impl Serving {
         stop_hooks: StopHooks,
         telemetry: Option<Owner>,
     ) -> Self {
+        // glibc gives free memory back to the system as soon as there is twice the largest block
+        // that it has yet seen freed, or 128 KiB. A few results would then fault their pages in anew
+        // for each call. This block is never touched, and so costs no memory.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
         Self {
             core: Arc::new(core),
             middleware: Mutex::new(middleware),

@@ -15,7 +15,7 @@ pub use self::result::ToolResult;
 pub(crate) use self::result::too_large;
 pub use self::template::uri;
 use crate::Revision;
-use crate::base::wire::{base64_member, close, key, member, members};
+use crate::base::wire::{base64_member, close, key, member, members, text_member};
 use crate::protocol::revision::Feature;
 
 /// One block of a tool's result or a prompt's message.
@@ -299,5 +299,5 @@ impl Message {
 
 fn text_members(out: &mut Vec<u8>, text: &str) {
     out.extend_from_slice(br#""type":"text","#);
-    member(out, "text", text);
+    text_member(out, "text", text);
 }

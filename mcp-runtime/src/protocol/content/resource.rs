@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::Icon;
 use crate::Revision;
 use crate::base::uri;
-use crate::base::wire::{base64_member, close, member};
+use crate::base::wire::{base64_member, close, member, text_member};
 use crate::protocol::revision::{Feature, Object};
 
 /// Points to a resource without holding it: in a tool's result, or among a template's members.
@@ -172,7 +172,7 @@ impl Contents {
             member(out, "mimeType", mime_type);
         }
         match &self.body {
-            Body::Text(text) => member(out, "text", text),
+            Body::Text(text) => text_member(out, "text", text),
             Body::Bytes(data) => base64_member(out, "blob", data),
         }
         if !self.meta.is_empty() && revision.has(Feature::ItemMeta) {

@@ -107,7 +107,10 @@ impl Writer {
             self.finish(output);
         }
         spare.clear();
-        spare.shrink_to(KEPT_SIZE);
+        if spare.capacity() > KEPT_SIZE {
+            // Freed whole, a block can serve the next large reply. Shrunk, it would be mapped afresh.
+            *spare = Vec::new();
+        }
     }
 
     /// Writes what tasks and handlers queue, until the outbox is closed. It needs a thread.
