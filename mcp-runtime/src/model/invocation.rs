@@ -110,7 +110,14 @@ impl Subject {
             Self::Resource(ready, _) => &ready.resource.uri,
             _ => self.name(),
         };
-        let output = Call::new(invocation).proceed().await.and_then(|mut output| {
+        let output = if self.has_middleware(&context.channel().core) || context.may_become_a_task()
+        {
+            // Boxed, so that a plain call does not carry this future's size.
+            Box::pin(Call::new(invocation).proceed()).await
+        } else {
+            invocation.run().await
+        };
+        let output = output.and_then(|mut output| {
             if let (Self::Tool(ready), Output::Tool(result)) = (self, &mut output) {
                 if result.is_error {
                     log_failure(logged_name(), &result.scrub(), None);

@@ -65,6 +65,37 @@ pub(crate) struct Meta<'a> {
     pub(crate) progress_token: Option<&'a str>,
 }
 
+/// Walks an object, reads each of the given keys' values as it says, and skips the others. A repeated
+/// key is refused, since a gateway might act on one value and the server on the other.
+///
+/// It is a macro so that each key is compared as a constant, with no call.
+macro_rules! known_members {
+    ($cursor:ident; $($key:expr => $read:expr,)*) => {{
+        let mut seen = 0_u32;
+        $cursor.members(|$cursor| {
+            let mut spelled_otherwise = None::<Cow<'_, str>>;
+            loop {
+                let mut bits = (0..).map(|place| 1 << place);
+                $(
+                    let bit = bits.next().unwrap_or_default();
+                    if spelled_otherwise.as_ref().map_or_else(|| $cursor.eat_key($key), |key| key == $key) {
+                        if seen & bit != 0 {
+                            return Err(repeated($key));
+                        }
+                        seen |= bit;
+                        $read;
+                        return Ok(());
+                    }
+                )*
+                if spelled_otherwise.is_some() {
+                    return Ok($cursor.raw().map(drop)?);
+                }
+                spelled_otherwise = Some($cursor.key()?);
+            }
+        })
+    }};
+}
+
 impl From<Malformed> for Failure {
     fn from(cause: Malformed) -> Self {
         match cause {
@@ -133,24 +164,17 @@ impl<'a> Envelope<'a> {
     fn read(cursor: &mut Cursor<'a>, decode: Decoder<'_>) -> Result<Self, Failure> {
         let mut envelope = Self::default();
         let mut version = None;
-        known_members(
-            cursor,
-            ["jsonrpc", "id", "method", "params", "result", "error"],
-            |key, cursor| {
-                match key {
-                    "jsonrpc" => version = string(cursor)?,
-                    "id" => envelope.id = Some(cursor.raw()?),
-                    "method" => envelope.method = string(cursor)?,
-                    "params" => {
-                        let decode = envelope.calls_a_tool().then_some(&mut *decode as Decoder<'_>);
-                        envelope.params.read(cursor, decode)?;
-                    }
-                    "result" => envelope.result = Some(cursor.raw()?),
-                    _ => envelope.error = Some(cursor.raw()?),
-                }
-                Ok(())
+        known_members! { cursor;
+            "jsonrpc" => version = string(cursor)?,
+            "id" => envelope.id = Some(cursor.raw()?),
+            "method" => envelope.method = string(cursor)?,
+            "params" => {
+                let decode = envelope.calls_a_tool().then_some(&mut *decode as Decoder<'_>);
+                envelope.params.read(cursor, decode)?
             },
-        )?;
+            "result" => envelope.result = Some(cursor.raw()?),
+            "error" => envelope.error = Some(cursor.raw()?),
+        }?;
         if let Some(mut arguments) = envelope.params.skipped.take() {
             let decode = envelope.calls_a_tool().then_some(decode);
             envelope.params.check_arguments(&mut arguments, decode)?;
@@ -183,20 +207,15 @@ impl<'a> Params<'a> {
                 _ => Err(Failure::invalid_request("`params` must be an object.")),
             };
         }
-        let keys =
-            ["name", "arguments", "_meta", "uri", "cursor", "requestState", "inputResponses"];
-        known_members(cursor, keys, |key, cursor| {
-            match key {
-                "name" => self.name = string(cursor)?,
-                "uri" => self.uri = string(cursor)?,
-                "arguments" => self.read_arguments(cursor, decode.take())?,
-                "_meta" => self.meta.read(cursor)?,
-                "cursor" => self.cursor = unless_null(cursor.raw()?),
-                "requestState" => self.request_state = unless_null(cursor.raw()?),
-                _ => self.input_responses = unless_null(cursor.raw()?),
-            }
-            Ok(())
-        })?;
+        known_members! { cursor;
+            "name" => self.name = string(cursor)?,
+            "arguments" => self.read_arguments(cursor, decode.take())?,
+            "_meta" => self.meta.read(cursor)?,
+            "uri" => self.uri = string(cursor)?,
+            "cursor" => self.cursor = unless_null(cursor.raw()?),
+            "requestState" => self.request_state = unless_null(cursor.raw()?),
+            "inputResponses" => self.input_responses = unless_null(cursor.raw()?),
+        }?;
         self.raw = Some(cursor.since(start));
         Ok(())
     }
@@ -258,45 +277,20 @@ impl<'a> Meta<'a> {
         if cursor.peek() != Some(b'{') {
             return Ok(cursor.raw().map(drop)?);
         }
-        let keys =
-            [meta_keys::VERSION, meta_keys::CAPABILITIES, meta_keys::LOG_LEVEL, "progressToken"];
-        known_members(cursor, keys, |key, cursor| {
-            match key {
-                meta_keys::VERSION => self.version = string(cursor)?,
-                meta_keys::CAPABILITIES => self.capabilities = Some(cursor.raw()?),
-                meta_keys::LOG_LEVEL => self.log_level = unless_null(cursor.raw()?),
-                _ => self.progress_token = Some(cursor.raw()?).filter(|token| is_id(token)),
-            }
-            Ok(())
-        })?;
+        known_members! { cursor;
+            meta_keys::VERSION => self.version = string(cursor)?,
+            meta_keys::CLIENT_INFO => cursor.raw()?,
+            meta_keys::CAPABILITIES => self.capabilities = Some(cursor.raw()?),
+            meta_keys::LOG_LEVEL => self.log_level = unless_null(cursor.raw()?),
+            "progressToken" => self.progress_token = Some(cursor.raw()?).filter(|it| is_id(it)),
+        }?;
         self.raw = Some(cursor.since(start));
         Ok(())
     }
 }
 
-/// Hands the members named in `keys` to `read`, and skips the others. A repeated key is refused,
-/// since a gateway might act on one value and the server on the other.
-#[inline(always)]
-fn known_members<'a, const N: usize>(
-    cursor: &mut Cursor<'a>,
-    keys: [&'static str; N],
-    mut read: impl FnMut(&'static str, &mut Cursor<'a>) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let mut seen = [false; N];
-    cursor.members(|cursor| {
-        let mut index = keys.iter().position(|known| cursor.eat_key(known));
-        if index.is_none() {
-            let key = cursor.key()?;
-            index = keys.iter().position(|known| *known == key);
-        }
-        match index {
-            Some(index) if std::mem::replace(&mut seen[index], true) => {
-                Err(Failure::invalid_request(format!("The key `{}` appears twice.", keys[index])))
-            }
-            Some(index) => read(keys[index], cursor),
-            None => Ok(cursor.raw().map(drop)?),
-        }
-    })
+fn repeated(key: &str) -> Failure {
+    Failure::invalid_request(format!("The key `{key}` appears twice."))
 }
 
 /// Reads any value, and gives it if it is a string.

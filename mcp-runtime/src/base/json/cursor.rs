@@ -9,7 +9,8 @@ use serde::de::IgnoredAny;
 
 use super::Malformed;
 use super::extent::{
-    UNCLOSED_STRING, container_length, is_in_word, plain_string_length, string_length,
+    UNCLOSED_STRING, container_length, is_in_word, plain_string_length, simple_length,
+    string_length,
 };
 
 /// A position in JSON text. Copy it to come back to that position.
@@ -56,6 +57,10 @@ impl<'a> Cursor<'a> {
 
     /// Returns the text of the next value, having checked its syntax and nesting.
     pub(crate) fn raw(&mut self) -> Result<&'a str, Malformed> {
+        // An id, which most messages have, is not worth starting serde_json for.
+        if let Some(text) = self.skip_by(simple_length) {
+            return Ok(text);
+        }
         let mut start = *self;
         self.value::<IgnoredAny>()?;
         let text = self.since(start);
@@ -108,7 +113,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a string, borrowing it unless it holds an escape.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>, Malformed> {
         if self.peek() == Some(b'"')
             && let Some(length) = plain_string_length(self.bytes())

@@ -71,3 +71,17 @@ pub(super) fn container_length(bytes: &[u8], levels: usize) -> Result<usize, Mal
 pub(crate) fn is_in_word(byte: u8) -> bool {
     matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'E' | b'+' | b'-' | b'.')
 }
+
+/// The length of the value that `bytes` start with, if it is a positive integer or a plain string,
+/// which are valid by their look.
+#[inline]
+pub(super) fn simple_length(bytes: &[u8]) -> Option<usize> {
+    match bytes.first()? {
+        b'"' => plain_string_length(bytes),
+        b'1'..=b'9' => {
+            let length = bytes.iter().position(|byte| !byte.is_ascii_digit())?;
+            matches!(bytes[length], b',' | b'}').then_some(length)
+        }
+        _ => None,
+    }
+}

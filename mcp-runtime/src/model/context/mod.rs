@@ -228,6 +228,13 @@ impl Context {
         false
     }
 
+    pub(crate) fn may_become_a_task(&self) -> bool {
+        #[cfg(feature = "tasks")]
+        return self.planned_task().is_some();
+        #[cfg(not(feature = "tasks"))]
+        false
+    }
+
     /// Sends lines ahead of the reply. False if the request is over, its channel cannot stream, or
     /// the lines are too long.
     pub(crate) fn send(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
