@@ -67,6 +67,7 @@ fn code_that_blocks_holds_up_no_other_request() {
         ("holds", json!({})),
         ("holds_at_once", json!({})),
         ("holds_after_waiting", json!({})),
+        ("holds_after_a_thread", json!({})),
         ("decodes", json!({"value": "holds"})),
         ("decodes_for_async", json!({"value": "holds"})),
     ];

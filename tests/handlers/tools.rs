@@ -171,6 +171,14 @@ async fn holds_after_waiting() {
     hold();
 }
 
+/// Block the thread that another one hands the call back to.
+#[tool]
+async fn holds_after_a_thread() -> Result<()> {
+    tokio::task::spawn_blocking(|| sleep(BRIEF)).await?;
+    hold();
+    Ok(())
+}
+
 /// Wait on the runtime, which panics on one of its own threads.
 #[tool(timeout = Duration::from_secs(60), name = "timed_waits_on_the_runtime")]
 fn waits_in_time() -> Result<u8> {
@@ -231,6 +239,7 @@ pub fn server(probe: &Arc<Probe>) -> Server {
         holds,
         holds_at_once,
         holds_after_waiting,
+        holds_after_a_thread,
         waits_in_time,
         waits_on_the_runtime,
         blocks_in_place

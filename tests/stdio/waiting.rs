@@ -1,6 +1,8 @@
-//! Handlers that wait: they start on the reading thread, and end on one of tokio's.
+//! Handlers that wait: they start on the reading thread, and end there or on one of tokio's.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Poll, Waker};
 use std::time::Duration;
@@ -8,31 +10,22 @@ use std::time::Duration;
 use mcp_runtime::prelude::*;
 use serde_json::json;
 
-use crate::support::{Wire, text};
+use crate::support::{Wire, example, text};
 
-/// Wait in each of these ways in turn, and count them.
-#[tool]
-async fn wait(ways: Vec<u16>) -> Result<usize> {
-    for way in &ways {
-        match way {
-            0 => tokio::task::yield_now().await,
-            1 => tokio::time::sleep(Duration::from_millis(1)).await,
-            2 => tokio::spawn(async {}).await?,
-            _ => tokio::task::spawn_blocking(|| {}).await?,
-        }
-    }
-    Ok(ways.len())
+fn waiting_server() -> Wire {
+    Wire::spawn(&mut example("waiting-fixture"))
 }
 
-/// The wake may come during a poll, between two, or long after, and from any thread.
+/// The wake may come during a poll, between two, or long after, and from any thread. There are
+/// often more calls than may be in flight, so the reader also has to wait for a slot.
 #[test]
 fn every_way_of_waiting_ends_in_one_reply() {
     let mut random = fastrand::Rng::with_seed(3);
-    let mut wire = Wire::serve(server![wait]);
-    for _ in 0..100 {
-        let mut expected = BTreeSet::new();
+    let mut wire = waiting_server();
+    for _ in 0..60 {
+        let (mut expected, longest) = (BTreeSet::new(), [3, 14][random.usize(..2)]);
         for _ in 0..random.usize(1..40) {
-            let ways: Vec<_> = (0..random.usize(..4)).map(|_| random.u8(..4)).collect();
+            let ways: Vec<_> = (0..random.usize(..longest)).map(|_| random.u8(..6)).collect();
             let id = wire.start("tools/call", json!({"name": "wait", "arguments": {"ways": ways}}));
             expected.insert((id.to_string(), ways.len().to_string()));
         }
@@ -42,6 +35,39 @@ fn every_way_of_waiting_ends_in_one_reply() {
         }
     }
     assert!(wire.close().is_empty());
+}
+
+#[test]
+fn a_woken_call_does_not_wait_for_the_rest_of_a_line() {
+    let mut wire = waiting_server();
+    let arguments = json!({"name": "wait", "arguments": {"ways": [54]}});
+    let id = wire.start("tools/call", arguments.clone());
+    let next = wire.message("tools/call", arguments);
+    let line = format!("{next}\n");
+    wire.write(&line[..20]);
+    assert_eq!(text(&wire.reply_to(&id)["result"]), "1");
+    wire.write(&line[20..]);
+    assert_eq!(text(&wire.reply_to(&next["id"])["result"]), "1");
+}
+
+#[test]
+fn a_call_that_is_woken_after_the_input_has_ended_is_answered() {
+    let mut wire = waiting_server();
+    wire.start("tools/call", json!({"name": "wait", "arguments": {"ways": [54, 4, 5]}}));
+    let replies = wire.close();
+    assert_eq!(Vec::from_iter(replies.iter().map(|reply| text(&reply["result"]))), ["3"]);
+}
+
+#[test]
+fn a_woken_call_that_blocks_holds_up_neither_reading_nor_other_woken_calls() {
+    let mut wire = waiting_server();
+    let first = wire.start("tools/call", json!({"name": "meet"}));
+    assert_eq!(text(&wire.call("wait", json!({"ways": [54]}))), "1");
+    let second = wire.start("tools/call", json!({"name": "meet"}));
+    let replies = [wire.receive(), wire.receive()];
+    for id in [first, second] {
+        assert!(replies.iter().any(|reply| reply["id"] == id && text(&reply["result"]) == "met"));
+    }
 }
 
 /// One call wakes another, which then blocks its worker until the test lets it go.
@@ -138,24 +164,26 @@ fn serve_a_tool_that_reports_on_stderr() {
 
 #[test]
 fn a_client_that_does_not_read_stalls_no_worker() {
-    use std::io::{BufRead, BufReader, Write};
-    use std::process::{Command, Stdio};
+    let mut server = Command::new(std::env::current_exe().unwrap());
+    server.args(["--ignored", "--nocapture", "serve_a_tool_that_reports_on_stderr"]);
+    assert_calls_finish_unread(server.env("SERVE_NAP_TOOL", "1"), "nap");
+}
 
+#[test]
+fn a_client_that_does_not_read_stalls_no_woken_call() {
+    assert_calls_finish_unread(&mut example("waiting-fixture"), "talk");
+}
+
+fn assert_calls_finish_unread(server: &mut Command, tool: &str) {
     // Their replies would fill a pipe several times over.
     const CALLS: usize = 100;
-    let mut server = Command::new(std::env::current_exe().unwrap())
-        .args(["--ignored", "--nocapture", "serve_a_tool_that_reports_on_stderr"])
-        .env("SERVE_NAP_TOOL", "1")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut server =
+        server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut input, log) = (server.stdin.take().unwrap(), server.stderr.take().unwrap());
     let (sender, wakes) = mpsc::channel();
     let log = BufReader::new(log).lines().map_while(Result::ok);
     std::thread::spawn(move || log.filter(|it| it == "woke").try_for_each(|it| sender.send(it)));
-    let call = Wire::serve(server![]).message("tools/call", json!({"name": "nap"}));
+    let call = Wire::serve(server![]).message("tools/call", json!({"name": tool}));
     let finished = (0..CALLS).take_while(|_| {
         writeln!(input, "{call}").is_ok() && wakes.recv_timeout(Duration::from_secs(20)).is_ok()
     });

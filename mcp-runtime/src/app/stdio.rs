@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use super::async_streams::{Blocking, Input, Output};
 use super::signals;
 use crate::base::stderr;
-use crate::transport::stdio::{Widening, claim, serve};
+use crate::transport::stdio::{Doorbell, Widening, claim, serve};
 use crate::transport::wind_down::Serving;
 use crate::{Server, SetupError};
 
@@ -39,8 +39,9 @@ impl Server {
         let (signal, serving) = self.launch(|it| Ok((signals::catch()?, it.start()?))).await?;
         stderr::say(&format!("{} MCP server running on stdio", serving.core.identity.name));
         hint.into_iter().for_each(stderr::say);
+        let doorbell = Doorbell::beside(&input);
         let (input, output) = (Box::new(Widening::new(input)), Box::new(Widening::new(output)));
-        serve(serving, input, output, Box::pin(signal)).await
+        serve(serving, input, doorbell, output, Box::pin(signal)).await
     }
 
     /// Serves one client over any pair of blocking streams, such as pipes or a socket, one message
@@ -79,5 +80,5 @@ async fn serve_streams(
     input: Box<dyn Read + Send>,
     output: Box<dyn Write + Send>,
 ) -> Result<(), SetupError> {
-    serve(serving, input, Box::new(output), Box::pin(std::future::pending())).await
+    serve(serving, input, None, Box::new(output), Box::pin(std::future::pending())).await
 }

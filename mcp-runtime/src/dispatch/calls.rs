@@ -18,21 +18,29 @@ use crate::protocol::failure::{Failure, FailureKind};
 use crate::{Arguments, Cache, Caller, Contents, Context, Message, Output, ToolResult};
 
 impl Channel {
-    /// Parses a message, and in the same pass decodes the arguments of a call that is allowed. That
-    /// runs the author's code, so the thread must be one that can be held up.
+    /// Parses a message, and in the same pass decodes the arguments of a call that is allowed. If
+    /// that may take long, as the author's code may, it is given to `slowly`, which need not do it.
     pub(crate) fn parse_and_decode<'a>(
         &self,
         bytes: &'a [u8],
+        slowly: &mut dyn FnMut(&mut dyn FnMut()),
     ) -> (Result<Incoming<'a>, Failure>, Option<Decoded>) {
         let mut decoded = None;
         let incoming = Incoming::parse_with(bytes, &self.core.limits, &mut |name, cursor| {
             let tool = self.core.handle.catalog().tools.get(name);
             decoded =
                 tool.filter(|tool| tool.about().access.admits(self.caller())).and_then(|tool| {
-                    // A `Deserialize` that panics does so again in the handler, where that is reported.
-                    let read =
-                        catch_unwind(AssertUnwindSafe(|| tool.signature().read_in_place(cursor)));
-                    Some((tool, read.ok()??))
+                    let (signature, mut read) = (tool.signature(), None);
+                    if signature.reads_quickly(cursor.rest()) {
+                        read = signature.read_in_place(cursor);
+                    } else {
+                        // A `Deserialize` that panics does so again in the handler, where that is reported.
+                        let mut decode = || signature.read_in_place(cursor);
+                        slowly(&mut || {
+                            read = catch_unwind(AssertUnwindSafe(&mut decode)).ok().flatten()
+                        });
+                    }
+                    Some((tool, read?))
                 });
             decoded.is_some()
         });

@@ -18,7 +18,7 @@ use crate::{Context, ToolResult};
 
 /// A request at work. It ends with `None` if it was cancelled, and dropping it cancels it.
 ///
-/// A transport spawns it or, on a thread of its own, begins it with `in_place::start`.
+/// A transport spawns it or, on a thread of its own, polls it through an `in_place::Inbox`.
 pub(crate) struct Running {
     future: BoxFuture<Option<Reply>>,
     /// `None` for a batch.
@@ -30,6 +30,13 @@ pub(crate) struct Running {
 impl Running {
     pub(super) fn batch(future: impl Future<Output = Option<Reply>> + Send + 'static) -> Self {
         Self { future: Box::pin(future), context: None, is_plain: false }
+    }
+
+    /// The same request, which keeps this thread's span wherever it runs.
+    #[cfg(feature = "http")]
+    pub(crate) fn in_current_span(self) -> Self {
+        let span = tracing::Span::current();
+        if span.is_none() { self } else { self.map(|it| tracing::Instrument::instrument(it, span)) }
     }
 
     /// The same request, inside another future.

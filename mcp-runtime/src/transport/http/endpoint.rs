@@ -1,7 +1,7 @@
 //! The MCP endpoint: routes a request by its method, and winds the server down.
 
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::request::Parts;
@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 
 #[cfg(feature = "auth")]
 use super::bearer::Gate;
+use super::lanes::Lanes;
 use super::listener::ConnectionState;
 use super::origins::{self, Guard};
 use super::request::Accepts;
@@ -37,6 +38,8 @@ pub(crate) struct Endpoint {
     pub(super) gate: Option<Gate>,
     guard: Guard,
     is_mounted: bool,
+    /// Where a mounted server runs plain functions. A listener has lanes of its own.
+    pub(super) lanes: Mutex<Lanes>,
     phase: watch::Sender<Phase>,
     pub(crate) serving: Serving,
 }
@@ -78,6 +81,7 @@ impl Endpoint {
             gate,
             guard: Guard::new(&options, address),
             is_mounted: address.is_none(),
+            lanes: Mutex::new(Lanes::new(core.runtime.clone())),
             phase: watch::Sender::new(Phase::Serving),
             serving,
             core,

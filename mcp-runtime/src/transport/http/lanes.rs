@@ -4,14 +4,12 @@
 //! not run inside a runtime: it could stall it, or panic by waiting on it. So a lane alternates. It
 //! drives its own small runtime until requests are waiting, steps out, and polls each once as stdio
 //! does. If that turns out slow, a [`HandOver`] has another thread step in. Handlers see only the
-//! server's main runtime, which also finishes whatever is pending.
+//! server's main runtime.
 
-use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
-use std::task::{Poll, Waker};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -19,14 +17,15 @@ use tokio::sync::oneshot;
 use tokio::sync::oneshot::error::TryRecvError;
 
 use super::response::Replying;
-use crate::base::sync::lock;
 use crate::dispatch::{Reply, Running};
 use crate::model::channel::Channel;
 use crate::transport::hand_over::HandOver;
-use crate::transport::in_place;
+use crate::transport::in_place::{Errand, Inbox, Recipient};
 
 /// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
 const SLOW: Duration = Duration::from_micros(250);
+/// After a handler this slow, a thread of the pool helps with the requests that are waiting.
+const WORTH_HELP: Duration = Duration::from_micros(50);
 /// After a slow handler, the pool is used for this many times as long as it took, up to `LONGEST_HURRY`.
 const HURRY_FACTOR: u32 = 20;
 const LONGEST_HURRY: Duration = Duration::from_secs(1);
@@ -71,66 +70,38 @@ impl Drop for Lanes {
 pub(super) struct Lane {
     /// Where the lane's connections are spawned.
     pub(super) runtime: Handle,
-    queue: Arc<Queue>,
+    inbox: Arc<Inbox<Connection>>,
 }
 
-#[derive(Default)]
-struct Queue(Mutex<Backlog>);
-
-#[derive(Default)]
-struct Backlog {
-    jobs: VecDeque<Queued>,
-    driver: Option<Waker>,
-    stopped: bool,
-}
-
-struct Queued {
-    running: Running,
+/// The connection that waits for a reply.
+struct Connection {
     reply: oneshot::Sender<Option<Reply>>,
     /// Dropped to let the connection go on: once the first poll is over, or has proved slow.
-    hold: oneshot::Sender<()>,
+    hold: Option<oneshot::Sender<()>>,
 }
 
-impl Queue {
-    fn change(&self, change: impl FnOnce(&mut Backlog)) {
-        let mut backlog = lock(&self.0);
-        change(&mut backlog);
-        let driver = backlog.driver.take();
-        drop(backlog);
-        if let Some(driver) = driver {
-            driver.wake();
-        }
-    }
-
-    fn pop(&self) -> Option<Queued> {
-        lock(&self.0).jobs.pop_front()
-    }
-
-    /// True once there are jobs, and false once the lane is stopped.
-    async fn filled(&self) -> bool {
-        poll_fn(|task| {
-            let mut backlog = lock(&self.0);
-            if backlog.jobs.is_empty() && !backlog.stopped {
-                backlog.driver = Some(task.waker().clone());
-                return Poll::Pending;
-            }
-            Poll::Ready(!backlog.stopped)
-        })
-        .await
+impl Recipient for Connection {
+    fn deliver(self, reply: Option<Reply>) {
+        let _ = self.reply.send(reply);
     }
 }
 
 impl Lane {
     fn start(handlers: Handle) -> io::Result<Arc<Self>> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let lane = Self { runtime: runtime.handle().clone(), queue: Arc::default() };
+        let lane = Self { runtime: runtime.handle().clone(), inbox: Inbox::new(handlers) };
         let driver = Arc::new(Driver {
             runtime: Some(runtime),
-            handlers,
-            queue: lane.queue.clone(),
+            inbox: lane.inbox.clone(),
             hand_over: HandOver::new(),
+            helpers: Arc::default(),
         });
-        let first = Turn { number: 0, holds: Vec::new(), hurried_until: Instant::now() };
+        let first = Turn {
+            number: 0,
+            holds: Vec::new(),
+            finished: Vec::new(),
+            hurried_until: Instant::now(),
+        };
         let hurry = |turn: &mut Turn| turn.hurried_until = Instant::now() + LONGEST_HURRY / 4;
         let hand_over = driver.hand_over.clone();
         hand_over
@@ -140,7 +111,7 @@ impl Lane {
     }
 
     fn stop(&self) {
-        self.queue.change(|backlog| backlog.stopped = true);
+        self.inbox.close();
     }
 
     /// Starts a request, and gives its reply or else what is left of it. Dropping either future
@@ -151,7 +122,7 @@ impl Lane {
         channel: &Arc<Channel>,
     ) -> ControlFlow<Option<Reply>, Replying> {
         let ((reply, mut finished), (hold, released)) = (oneshot::channel(), oneshot::channel());
-        self.queue.change(|backlog| backlog.jobs.push_back(Queued { running, reply, hold }));
+        self.inbox.push(Errand::new(running, Connection { reply, hold: Some(hold) }));
         let mut abandoned = Abandoned(Some(channel.clone()));
         let _ = released.await;
         match finished.try_recv() {
@@ -192,15 +163,17 @@ impl Drop for Abandoned {
 struct Driver {
     /// `None` only while it is dropped.
     runtime: Option<Runtime>,
-    handlers: Handle,
-    queue: Arc<Queue>,
+    inbox: Arc<Inbox<Connection>>,
     hand_over: Arc<HandOver<Turn>>,
+    /// A thread that helps holds a clone.
+    helpers: Arc<()>,
 }
 
 /// The state that passes from one driving thread to the next.
 struct Turn {
     number: u64,
     holds: Vec<oneshot::Sender<()>>,
+    finished: Vec<(Option<Reply>, Connection)>,
     /// Until then, plain handlers go to the pool.
     hurried_until: Instant,
 }
@@ -208,23 +181,32 @@ struct Turn {
 impl Driver {
     /// Drives the lane until it stops or, giving `None`, until another thread takes over.
     fn drive(&self, mut turn: Turn) -> Option<()> {
-        let _handlers = self.handlers.enter();
+        let _handlers = self.inbox.runtime.enter();
         loop {
             let mut now = Instant::now();
-            while let Some(Queued { running, reply, hold }) = self.queue.pop() {
-                turn.holds.push(hold);
+            while let Some(mut errand) = self.inbox.pop() {
+                turn.holds.extend(errand.recipient.hold.take());
                 let (number, may_block) = (turn.number, now >= turn.hurried_until);
-                turn =
-                    self.hand_over.step(turn, number, || self.poll(running, reply, may_block))?;
+                let mut finished = None;
+                let poll = || finished = self.inbox.poll(errand, may_block);
+                let Some(kept) = self.hand_over.step(turn, number, poll) else {
+                    finished.into_iter().for_each(|(reply, connection)| connection.deliver(reply));
+                    return None;
+                };
+                turn = kept;
+                turn.finished.extend(finished);
                 let began = std::mem::replace(&mut now, Instant::now());
                 if may_block && now - began > SLOW {
                     turn.hurried_until = now + LONGEST_HURRY.min((now - began) * HURRY_FACTOR);
+                } else if may_block && now - began > WORTH_HELP {
+                    self.call_for_help();
                 }
             }
             let has_jobs = self.runtime.as_ref()?.block_on(async {
                 // In here, waking a connection takes no system call.
+                turn.finished.drain(..).for_each(|(reply, connection)| connection.deliver(reply));
                 turn.holds.clear();
-                self.queue.filled().await
+                poll_fn(|task| self.inbox.poll_filled(task.waker())).await
             });
             if !has_jobs {
                 self.hand_over.stop();
@@ -234,13 +216,20 @@ impl Driver {
         }
     }
 
-    fn poll(&self, running: Running, reply: oneshot::Sender<Option<Reply>>, may_block: bool) {
-        let deliver = |finished| drop(reply.send(finished));
-        if let Some((finished, deliver)) =
-            in_place::start(running, deliver, may_block, &self.handlers)
-        {
-            deliver(finished);
+    /// Has one more thread poll the waiting requests, until there are none.
+    fn call_for_help(&self) {
+        if self.inbox.len() < 2 || Arc::strong_count(&self.helpers) > 1 {
+            return;
         }
+        let (inbox, helping) = (self.inbox.clone(), self.helpers.clone());
+        let help = move || {
+            let _helping = helping;
+            while let Some(mut errand) = inbox.pop() {
+                errand.recipient.hold = None;
+                inbox.poll(errand, true).into_iter().for_each(|(reply, to)| to.deliver(reply));
+            }
+        };
+        self.inbox.runtime.spawn_blocking(Box::new(help) as Box<dyn FnOnce() + Send>);
     }
 }
 

@@ -13,7 +13,7 @@ use super::mcp_headers;
 use super::request::{self, Accepts};
 use super::response::{self, HttpFailure, Replying, Responder, Response};
 use super::sessions::{LastOpened, Lease, SESSION_ID};
-use crate::base::sync::{race, run_on_pool};
+use crate::base::sync::{lock, race, run_on_pool};
 use crate::dispatch::{Dispatched, Reply, is_watched};
 use crate::model::channel::Channel;
 use crate::model::item::Ready;
@@ -105,9 +105,15 @@ impl Endpoint {
                 response
             }
             Dispatched::Running(running) => {
-                let running = match state.filter(|_| !exchange.is_subscription) {
-                    Some(state) => match state.lane.start_request(running, &exchange.channel).await
-                    {
+                // In the author's app, a lane is only a cheaper way than the pool to leave the runtime.
+                let lent =
+                    (state.is_none() && running.is_plain).then(|| lock(&self.lanes).choose());
+                let (lane, running) = match &lent {
+                    Some(Ok(lane)) => (Some(lane), running.in_current_span()),
+                    _ => (state.filter(|_| !exchange.is_subscription).map(|it| &it.lane), running),
+                };
+                let running = match lane {
+                    Some(lane) => match lane.start_request(running, &exchange.channel).await {
                         Break(reply) => {
                             return Ok(responder.finish(reply, exchange.channel.outbox.as_deref()));
                         }

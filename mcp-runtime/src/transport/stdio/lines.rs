@@ -68,6 +68,10 @@ impl Lines {
         )
     }
 
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended
+    }
+
     /// Waits for more input. False once all of it has been handed out.
     pub(super) fn fill(&mut self) -> bool {
         if self.ended {

@@ -3,6 +3,7 @@
 //! Reading and writing happen on plain threads, which cost no hop for each message and cannot hold
 //! up the process's exit.
 
+mod doorbell;
 mod lines;
 mod reader;
 mod streams;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
+pub(crate) use self::doorbell::Doorbell;
 use self::lines::Lines;
 use self::reader::{Pipes, Reader};
 pub(crate) use self::streams::Widening;
@@ -25,6 +27,7 @@ use crate::dispatch::Reply;
 use crate::model::channel::Channel;
 use crate::protocol::failure::Failure;
 use crate::transport::hand_over::HandOver;
+use crate::transport::in_place::Inbox;
 use crate::transport::recorder::{Recorder, Tee};
 use crate::transport::wind_down::{Serving, Transport};
 
@@ -37,6 +40,7 @@ pub(crate) fn claim() -> Result<(File, File), SetupError> {
 pub(crate) async fn serve(
     serving: Serving,
     mut input: Box<dyn Read + Send>,
+    doorbell: Option<Doorbell>,
     mut output: Box<dyn Output>,
     signal: BoxFuture<()>,
 ) -> Result<(), SetupError> {
@@ -45,12 +49,12 @@ pub(crate) async fn serve(
         output = Box::new(Tee::new(output, tap, usize::MAX));
     }
     let (core, writer) = (&serving.core, Writer::new(output));
-    let reader = Reader::new(Lines::new(input, core.limits.message_size));
+    let reader = Reader::new(Lines::new(input, core.limits.message_size), doorbell);
     let channel = Arc::new(Channel::local(core.clone(), writer.outbox.clone()));
     let outbox = writer.outbox.clone();
     serving.spawn(Box::pin(channel.session.clone().forward_changes(core.clone(), outbox)));
-    let is_stopped = AtomicBool::new(false);
-    let pipes = Arc::new(Pipes { channel, writer, hand_over: HandOver::new(), is_stopped });
+    let (inbox, is_stopped) = (Inbox::new(core.runtime.clone()), AtomicBool::new(false));
+    let pipes = Arc::new(Pipes { channel, writer, inbox, hand_over: HandOver::new(), is_stopped });
     let _stop = Stop(&pipes);
 
     let (thread, shared) = (thread::Builder::new().name("mcp-writer".into()), pipes.clone());
@@ -80,6 +84,7 @@ pub(crate) async fn serve(
 impl Transport for Pipes {
     fn stop_reading(&self) {
         self.is_stopped.store(true, Ordering::Release);
+        self.inbox.close();
         self.channel.session.close();
     }
 

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::doorbell::Doorbell;
 use super::lines::{Line, Lines};
 use super::writer::Writer;
-use crate::dispatch::{Dispatched, Reply, Running};
+use crate::dispatch::{Dispatched, Reply};
 use crate::model::channel::{Channel, Decoded};
 use crate::protocol::envelope::Incoming;
 use crate::protocol::failure::Failure;
 use crate::protocol::salvage::Salvage;
 use crate::transport::hand_over::HandOver;
-use crate::transport::in_place;
+use crate::transport::in_place::{Errand, Inbox, Recipient};
 
 /// Replies are written once this much is queued, even if more input is waiting.
 const BATCH_SIZE: usize = 32 << 10;
@@ -30,6 +31,7 @@ const WARNINGS: u32 = 20;
 pub(super) struct Pipes {
     pub(super) channel: Arc<Channel>,
     pub(super) writer: Writer,
+    pub(super) inbox: Arc<Inbox<Arc<Self>>>,
     pub(super) hand_over: Arc<HandOver<Box<Reader>>>,
     /// Set once the server is winding down. The thread may be waiting for input, and cannot be woken.
     pub(super) is_stopped: AtomicBool,
@@ -38,6 +40,7 @@ pub(super) struct Pipes {
 /// The state that passes from one reading thread to the next.
 pub(super) struct Reader {
     lines: Lines,
+    doorbell: Option<Doorbell>,
     /// The line that is being decoded. A thread that takes over meanwhile serves it afresh.
     unserved: Option<Range<usize>>,
     turn: u64,
@@ -49,9 +52,10 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(lines: Lines) -> Box<Self> {
+    pub(super) fn new(lines: Lines, doorbell: Option<Doorbell>) -> Box<Self> {
         Box::new(Self {
             lines,
+            doorbell,
             unserved: None,
             turn: 0,
             hurried: false,
@@ -85,13 +89,35 @@ impl Pipes {
                 }
                 reader = self.flush(reader, BATCH_SIZE)?;
             }
+            while let Some(errand) = self.inbox.pop() {
+                reader = self.poll(reader, errand)?;
+                reader = self.flush(reader, BATCH_SIZE)?;
+            }
             reader = self.flush(reader, 1)?;
-            if !reader.lines.fill() || self.is_stopped.load(Ordering::Acquire) {
+            if !self.wait(&mut reader) || self.is_stopped.load(Ordering::Acquire) {
+                self.inbox.close();
                 self.channel.session.close();
                 return Some(());
             }
             reader.turn += 1;
             reader.hurried = false;
+        }
+    }
+
+    /// Waits for input or for a woken request. False once all of the input has been served.
+    fn wait(&self, Reader { lines, doorbell, .. }: &mut Reader) -> bool {
+        let expects_a_wake = self.channel.core.has_running_handlers() && !lines.has_ended();
+        let has_input = doorbell.as_mut().filter(|_| expects_a_wake).and_then(|doorbell| {
+            if self.inbox.poll_filled(&doorbell.waker).is_ready() {
+                return Some(false);
+            }
+            let has_input = doorbell.wait();
+            self.inbox.awake();
+            has_input
+        });
+        match has_input {
+            Some(has_input) => !has_input || lines.fill(),
+            None => self.inbox.away(|| lines.fill()),
         }
     }
 
@@ -105,24 +131,25 @@ impl Pipes {
         if line.trim_ascii().is_empty() {
             return Some(reader);
         }
-        let (incoming, decoded) = if reader.hurried || line.len() > LONGEST_DECODED_IN_PASSING {
-            (Incoming::parse(line, &self.channel.core.limits), None)
-        } else {
-            let mut parsed = None;
-            reader.unserved = Some(place);
-            reader = self
-                .hand_over
-                .step(reader, turn, || parsed = Some(self.channel.parse_and_decode(line)))?;
-            reader.unserved = None;
-            parsed?
-        };
+        let may_be_slow = !reader.hurried && line.len() <= LONGEST_DECODED_IN_PASSING;
+        reader.unserved = Some(place);
+        let mut held = Some(reader);
+        let (incoming, decoded) = self.channel.parse_and_decode(line, &mut |decode| {
+            if may_be_slow {
+                held = held.take().and_then(|reader| self.hand_over.step(reader, turn, decode));
+            }
+        });
+        reader = held?;
+        reader.unserved = None;
         let dispatched = self.dispatch(&mut reader, line, incoming, decoded);
         // Let go before a handler can hold this thread up, or the next read would copy the buffer.
         drop(buffer);
         match dispatched {
             Dispatched::Nothing | Dispatched::Relaying(_) => {}
             Dispatched::Reply(reply) => self.queue(&reply),
-            Dispatched::Running(running) => return self.start(reader, running),
+            Dispatched::Running(running) => {
+                return self.poll(reader, Errand::new(running, self.clone()));
+            }
         }
         Some(reader)
     }
@@ -176,21 +203,15 @@ impl Pipes {
             return has_room;
         }
         self.writer.outbox.wake();
-        self.channel
-            .core
-            .runtime
-            .block_on(tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire()))
-            .is_ok()
+        let slot = tokio::time::timeout(WAIT_FOR_SLOT, slots.acquire());
+        self.inbox.away(|| self.channel.core.runtime.block_on(slot)).is_ok()
     }
 
-    fn start(self: &Arc<Self>, reader: Box<Reader>, running: Running) -> Option<Box<Reader>> {
+    fn poll(&self, reader: Box<Reader>, errand: Errand<Arc<Self>>) -> Option<Box<Reader>> {
         let (turn, may_block) = (reader.turn, !reader.hurried);
         let mut finished = None;
         let reader = self.hand_over.step(reader, turn, || {
-            let (pipes, runtime) = (self.clone(), &self.channel.core.runtime);
-            let deliver = move |reply| pipes.deliver(reply);
-            finished =
-                in_place::start(running, deliver, may_block, runtime).and_then(|(reply, _)| reply);
+            finished = self.inbox.poll(errand, may_block).and_then(|(reply, _)| reply);
         });
         match (&finished, &reader) {
             (Some(reply), Some(_)) => self.queue(reply),
@@ -198,17 +219,6 @@ impl Pipes {
             (None, _) => {}
         }
         reader
-    }
-
-    /// Sends the reply of a request that had to wait.
-    fn deliver(&self, reply: Option<Reply>) {
-        let Some(reply) = reply else { return };
-        if self.channel.core.has_running_handlers() {
-            // They may be about to finish too, and the writer's thread sends many replies at once.
-            return self.send(&reply);
-        }
-        self.queue(&reply);
-        self.writer.flush_without_waiting();
     }
 
     /// Writes the queued replies if they come to `least` bytes.
@@ -220,7 +230,7 @@ impl Pipes {
             self.hand_over.step(reader, turn, || self.writer.flush_or_delegate())
         } else {
             // The client is not reading, so its requests wait before its replies fill the budget.
-            self.writer.flush();
+            self.inbox.away(|| self.writer.flush());
             Some(reader)
         }
     }
@@ -234,5 +244,17 @@ impl Pipes {
 
     pub(super) fn send(&self, reply: &Reply) {
         self.writer.outbox.push(&self.channel.core.budget, |out| self.channel.write(reply, out));
+    }
+}
+
+impl Recipient for Arc<Pipes> {
+    fn deliver(self, reply: Option<Reply>) {
+        let Some(reply) = reply else { return };
+        if self.channel.core.has_running_handlers() {
+            // They may be about to finish too, and the writer's thread sends many replies at once.
+            return self.send(&reply);
+        }
+        self.queue(&reply);
+        self.writer.flush_without_waiting();
     }
 }
