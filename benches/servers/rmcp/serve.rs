@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bench_shared::{has_switch, serve_http};
+use bench_shared::{has_switch, serve_axum, serve_http};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt};
@@ -17,8 +17,8 @@ pub fn run(server: impl ServerHandler) {
                 .with_json_response(true)
                 .with_sse_retry(None);
             let sessions = Arc::new(LocalSessionManager::default());
-            serve_http(StreamableHttpService::new(move || Ok(server.clone()), sessions, config))
-                .await;
+            let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
+            if has_switch("--axum") { serve_axum(service).await } else { serve_http(service).await }
         } else {
             let running = server.serve(rmcp::transport::io::stdio_pipes()).await.expect("a client");
             running.waiting().await.expect("a clean end");

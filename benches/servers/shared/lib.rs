@@ -8,7 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use crate::serve::{has_switch, run, serve_axum, serve_http, token};
+pub use crate::serve::{has_switch, run, serve_axum, serve_http, serve_router, token};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Order {

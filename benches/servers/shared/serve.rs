@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::error::Error;
 
-use axum::body::Bytes;
+use axum::Router;
 use axum::response::IntoResponse;
 use axum::serve::ListenerExt;
 use hyper::body::{Body, Incoming};
@@ -48,29 +48,35 @@ async fn listen() -> TcpListener {
     listener
 }
 
-/// Serves an axum app that has `service` at `/mcp`, beside a route of its own.
+/// Serves an axum app that has these routes beside one of its own.
+async fn serve_app(routes: Router) {
+    let app = Router::new().route("/", axum::routing::get("An app.")).merge(routes);
+    let listener = listen().await.tap_io(|socket| socket.set_nodelay(true).expect("TCP_NODELAY"));
+    axum::serve(listener, app).await.expect("a listener");
+}
+
+/// Serves an axum app that has `service` at `/mcp`.
 pub async fn serve_axum<S>(service: S)
 where
     S: Service<axum::extract::Request, Response: IntoResponse, Error = Infallible, Future: Send>,
     S: Clone + Send + Sync + 'static,
 {
-    let app = axum::Router::new().route("/", axum::routing::get("An app."));
-    let listener = listen().await.tap_io(|socket| socket.set_nodelay(true).expect("TCP_NODELAY"));
-    axum::serve(listener, app.route_service("/mcp", service)).await.expect("a listener");
+    serve_app(Router::new().route_service("/mcp", service)).await;
 }
 
-/// Serves a peer over HTTP. Without `--axum` it goes straight to hyper, which is less work than
-/// `axum::serve`. A token is checked here, by one comparison, as no SDK's own check can do less.
+/// Serves a peer whose SDK gives an axum router, alone or merged into an app.
+pub async fn serve_router(router: Router) {
+    if has_switch("--axum") { serve_app(router).await } else { serve_http(router).await }
+}
+
+/// Serves a peer straight on hyper, which is less work than `axum::serve`. A token is checked here,
+/// by one comparison, as no SDK's own check can do less.
 pub async fn serve_http<S, B>(service: S)
 where
     S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>,
-    S: Service<axum::extract::Request, Response = Response<B>, Error = Infallible, Future: Send>,
-    S: Clone + Send + Sync + 'static,
-    B: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Default + Send + 'static,
+    S: Clone + Send + 'static,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Default + Send + 'static,
 {
-    if has_switch("--axum") {
-        return serve_axum(service).await;
-    }
     let bearer = token().map(|token| format!("Bearer {token}").leak().as_bytes());
     let listener = listen().await;
     loop {

@@ -1,25 +1,14 @@
 //! `examples/bench.rs` in tower-mcp.
 
-use bench_shared::{self as work, Rows, Summary, args, has_switch};
-use serde::Serialize;
-use tower_mcp::{
-    CallToolResult, Error, HttpTransport, McpRouter, StdioTransport, SyncStdioTransport,
-    ToolBuilder,
-};
+mod serve;
+
+use bench_shared::{self as work, Rows, Summary, args};
+use tower_mcp::{Error, McpRouter, ToolBuilder};
+
+use crate::serve::{structured, text};
 
 fn tool(name: &str, title: &str, description: &str) -> ToolBuilder {
     ToolBuilder::new(name).title(title).description(description).read_only()
-}
-
-fn text(text: String) -> Result<CallToolResult, Error> {
-    Ok(CallToolResult::text(text))
-}
-
-/// `CallToolResult::from_serialize` would indent the text, which is slower and longer.
-fn structured(value: impl Serialize) -> Result<CallToolResult, Error> {
-    let mut result = CallToolResult::text(serde_json::to_string(&value)?);
-    result.structured_content = Some(serde_json::to_value(value)?);
-    Ok(result)
 }
 
 fn router() -> McpRouter {
@@ -61,15 +50,5 @@ fn router() -> McpRouter {
 }
 
 fn main() {
-    if has_switch("--sync") {
-        return SyncStdioTransport::new(router()).run_blocking().expect("a clean end");
-    }
-    work::run(async {
-        if has_switch("--http") {
-            let transport = HttpTransport::new(router()).stamp_server_info(false);
-            work::serve_http(transport.into_router_at("/mcp")).await;
-        } else {
-            StdioTransport::new(router()).run().await.expect("a clean end");
-        }
-    });
+    serve::run(router(), |transport| transport);
 }

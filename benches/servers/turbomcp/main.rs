@@ -1,14 +1,9 @@
 //! `examples/bench.rs` in turbomcp.
 
-use std::os::fd::AsFd;
+mod serve;
 
-use bench_shared::{self as work, Order, Rows, Summary, has_switch};
-use tokio::io::BufReader;
-use tokio::net::unix::pipe;
-use turbomcp::http::{HttpConfig, router};
+use bench_shared::{self as work, Order, Rows, Summary};
 use turbomcp::prelude::*;
-use turbomcp::{DefaultCodec, LegacySessionAdapter};
-use turbomcp_transport_stdio::LineTransport;
 
 #[derive(Clone)]
 struct Bench;
@@ -74,26 +69,6 @@ bench_with_fillers! {
     filler30 filler31 filler32 filler33 filler34 filler35 filler36 filler37 filler38 filler39
 }
 
-/// Standard input and output on the reactor. `run_stdio` would hop to the blocking pool for each
-/// read and write, which rmcp and tower-mcp avoid.
-fn pipes() -> std::io::Result<(pipe::Receiver, pipe::Sender)> {
-    let input = pipe::Receiver::from_owned_fd(std::io::stdin().as_fd().try_clone_to_owned()?)?;
-    let output = pipe::Sender::from_owned_fd(std::io::stdout().as_fd().try_clone_to_owned()?)?;
-    Ok((input, output))
-}
-
 fn main() {
-    work::run(async {
-        let dispatcher = Bench.into_server().build();
-        if has_switch("--http") {
-            work::serve_http(router(dispatcher, HttpConfig::new())).await;
-        } else {
-            let (input, output) = pipes().expect("pipes as standard input and output");
-            // A whole pipe's worth for each read.
-            let input = BufReader::with_capacity(64 << 10, input);
-            let lines = LineTransport::new(input, output, DefaultCodec::default());
-            let serving = turbomcp::serve(lines, LegacySessionAdapter::new(dispatcher));
-            serving.await.expect("a clean end");
-        }
-    });
+    work::run(async { serve::serve(Bench.into_server().build()).await });
 }
