@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::client::{Client, Era};
+use crate::client::Client;
 use crate::commands::{INVOCATIONS, Invocation};
+use crate::features::FEATURES;
 use crate::guards::refuse_forgery;
 use crate::issuer::ISSUER;
 use crate::link::Transport;
-use crate::operations::{Guard, OPERATIONS, Operation, Scene};
+use crate::operations::{Guard, OPERATIONS, Operation, Scene, sized};
 use crate::process::Process;
-use crate::servers::{BREADTH, breadth_server, build};
+use crate::servers::{BREADTH, breadth_server, build, new_record};
+use crate::shapes::SHAPES;
 use crate::table::{Table, median, micros, number, quantile};
 use crate::{Options, expect};
 
@@ -24,14 +26,18 @@ const LINEAR: f64 = 12.0;
 const PAUSE: Duration = Duration::from_millis(50);
 
 fn start(
-    items: usize,
+    operation: &Operation,
     size: usize,
-    guard: Option<Guard>,
     transport: Transport,
     options: &Options,
 ) -> Result<Scene> {
-    let mut command = breadth_server(items);
-    let token = match guard {
+    let mut command = breadth_server(operation.setup, size);
+    if operation.setup == "record" {
+        command.env("BENCH_RECORD", new_record()?);
+    } else if operation.setup == "telemetry" {
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &ISSUER.url);
+    }
+    let token = match operation.guard {
         Some(Guard::Token) => {
             let token = "7".repeat(size);
             command.env("BENCH_TOKEN", &token);
@@ -41,6 +47,10 @@ fn start(
             command.env("BENCH_ISSUER", &ISSUER.url);
             Some(ISSUER.token("first", 0)?)
         }
+        Some(Guard::Introspection) => {
+            command.env("BENCH_OPAQUE_ISSUER", &ISSUER.url);
+            Some(ISSUER.opaque_token("first", 0))
+        }
         None => None,
     };
     let allowance = options.turn() * (u32::from(options.rounds) + 1);
@@ -48,8 +58,16 @@ fn start(
     token.iter().try_for_each(|token| refuse_forgery(&process, token))?;
     let mut link = process.link()?;
     link.token = token;
-    let client = Client::open(link, Era::Modern)?;
-    Ok(Scene { process, client, size, listeners: Vec::new(), stock: Vec::new(), steps: 0 })
+    let client = Client::open(link, operation.era)?;
+    Ok(Scene {
+        process,
+        client,
+        size,
+        listeners: Vec::new(),
+        stock: Vec::new(),
+        steps: 0,
+        heard: 0,
+    })
 }
 
 /// The median over the rounds of the server's CPU for one operation, in microseconds.
@@ -59,9 +77,8 @@ fn cost(
     transport: Transport,
     options: &Options,
 ) -> Result<f64> {
-    let items = if operation.has_items { size } else { 0 };
     let start = || {
-        let mut scene = start(items, size, operation.guard, transport, options)?;
+        let mut scene = start(operation, size, transport, options)?;
         (operation.prepare)(&mut scene).map(|()| scene)
     };
     let mut scene = start()?;
@@ -72,8 +89,8 @@ fn cost(
         }
         let (began, before) = (Instant::now(), scene.process.cpu()?);
         let (mut count, mut starting) = (0, Duration::ZERO);
-        // A third of a turn keeps the suite's many cells within a few minutes.
-        while count == 0 || (began.elapsed() < options.turn() / 3 && count < most) {
+        // A quarter of a turn keeps the suite's many cells within a few minutes.
+        while count == 0 || (began.elapsed() < options.turn() / 4 && count < most) {
             match operation.step {
                 Some(step) => step(&mut scene)?,
                 None => starting += start()?.process.cpu()?,
@@ -91,29 +108,46 @@ fn cost(
 
 /// The median CPU and wall time of a command, in microseconds.
 fn command_cost(invocation: &Invocation, size: usize, options: &Options) -> Result<[f64; 2]> {
-    let runs = (0..=u32::from(options.rounds) * 4).map(|_| invocation.time(size));
+    let runs = (0..=u32::from(options.rounds) * 2).map(|_| invocation.time(size));
     let runs = runs.collect::<Result<Vec<_>>>()?;
     // The first run is the warm-up.
     Ok([0, 1].map(|measure| median(runs[1..].iter().map(|run| run[measure]))))
 }
 
-/// Cells for each measure that `cost` takes: at `size`, at ten times it, and the growth.
-fn at_both_sizes<const N: usize>(
-    size: usize,
-    failures: &mut u32,
-    cost: impl Fn(usize) -> Result<[f64; N]>,
-) -> [Vec<String>; N] {
-    let costs = cost(size).and_then(|small| Ok((small, cost(size * 10)?)));
-    if let Err(error) = &costs {
-        eprintln!("  {error:#}");
-        *failures += 1;
+/// What went wrong in a run, by the names of its rows.
+#[derive(Default)]
+struct Findings {
+    failed: Vec<String>,
+    above_linear: Vec<String>,
+}
+
+impl Findings {
+    /// Cells for each measure that `cost` takes: at `size`, at ten times it, and the growth.
+    fn at_both_sizes<const N: usize>(
+        &mut self,
+        row: String,
+        size: usize,
+        cost: impl Fn(usize) -> Result<[f64; N]>,
+    ) -> [Vec<String>; N] {
+        eprintln!("{row}");
+        let (small, large) = match cost(size).and_then(|small| Ok((small, cost(size * 10)?))) {
+            Ok(costs) => costs,
+            Err(error) => {
+                eprintln!("  {error:#}");
+                self.failed.push(row);
+                return std::array::from_fn(|_| vec!["**failed**".into()]);
+            }
+        };
+        let growths: [f64; N] = std::array::from_fn(|measure| large[measure] / small[measure]);
+        if growths.iter().any(|&growth| growth > LINEAR) {
+            self.above_linear.push(row);
+        }
+        std::array::from_fn(|measure| {
+            let mark = if growths[measure] > LINEAR { " **above linear**" } else { "" };
+            let growth = format!("{}x{mark}", number(growths[measure]));
+            vec![number(small[measure]), number(large[measure]), growth]
+        })
     }
-    std::array::from_fn(|measure| {
-        let Ok((small, large)) = costs else { return vec!["**failed**".into()] };
-        let (small, large) = (small[measure], large[measure]);
-        let mark = if large / small > LINEAR { " **above linear**" } else { "" };
-        vec![number(small), number(large), format!("{}x{mark}", number(large / small))]
-    })
 }
 
 /// How long a quick call takes on stdio, alone and when sent just after one that blocks.
@@ -127,10 +161,10 @@ fn blocking_delay(options: &Options) -> Result<Table> {
     ];
     for (title, is_behind, pause) in cases {
         let mut times = Vec::new();
-        for _ in 0..u32::from(options.rounds) * 6 {
+        for _ in 0..u32::from(options.rounds) * 4 {
             // A new server each time, whose `block` has only ever been quick.
             let Scene { process: _process, client, .. } =
-                &mut start(0, 0, None, Transport::Stdio, options)?;
+                &mut start(&sized("", 0, "", |_| Ok(())), 0, Transport::Stdio, options)?;
             for _ in 0..100 {
                 expect::text(&client.call_tool("block", json!({"ms": 0}))?, "blocked")?;
             }
@@ -161,7 +195,8 @@ fn blocking_delay(options: &Options) -> Result<Table> {
 
 pub fn run(options: &Options) -> Result<()> {
     ensure!(options.servers.is_empty(), "`breadth` times only our server; leave out `--servers`");
-    let names = OPERATIONS.iter().map(|operation| operation.name);
+    let operations = [OPERATIONS, SHAPES, FEATURES].concat();
+    let names = operations.iter().map(|operation| operation.name);
     let names = names.chain(INVOCATIONS.iter().map(|it| it.name)).chain(["blocking"]);
     options.check_rows(&names.collect::<Vec<_>>())?;
     if !options.no_build {
@@ -169,14 +204,13 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let columns = |kind| ["Operation", "Small size", kind, "Small, µs", "Ten times, µs", "Growth"];
     let mut table = Table::new("Server CPU per operation", &columns("Transport"));
-    let mut failures = 0;
-    for operation in OPERATIONS.iter().filter(|operation| options.wants(operation.name)) {
+    let mut findings = Findings::default();
+    for operation in operations.iter().filter(|operation| options.wants(operation.name)) {
         let Operation { name, size, unit, .. } = *operation;
-        let applies = |it: &Transport| operation.guard.is_none() || *it == Transport::Http;
-        for transport in Transport::ALL.into_iter().filter(applies) {
-            eprintln!("{name} on {}", transport.name());
+        for &transport in operation.transports {
             let cost = |size| Ok([cost(operation, size, transport, options)?]);
-            let [cells] = at_both_sizes(size, &mut failures, cost);
+            let [cells] =
+                findings.at_both_sizes(format!("{name} on {}", transport.name()), size, cost);
             let labels = [name.into(), format!("{size} {unit}"), transport.name().into()];
             table.row(labels.into_iter().chain(cells));
         }
@@ -184,10 +218,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut commands = Table::new("The command line, as a whole process", &columns("Time"));
     for invocation in INVOCATIONS.iter().filter(|invocation| options.wants(invocation.name)) {
         let Invocation { name, size, unit, .. } = *invocation;
-        eprintln!("{name}");
         let cost = |size| command_cost(invocation, size, options);
         for (time, cells) in
-            ["CPU", "wall"].into_iter().zip(at_both_sizes(size, &mut failures, cost))
+            ["CPU", "wall"].into_iter().zip(findings.at_both_sizes(name.into(), size, cost))
         {
             let labels = [name.into(), format!("{size} {unit}"), time.into()];
             commands.row(labels.into_iter().chain(cells));
@@ -197,7 +230,13 @@ pub fn run(options: &Options) -> Result<()> {
     if options.wants("blocking") {
         markdown += &blocking_delay(options)?.to_string();
     }
+    let Findings { failed, above_linear } = findings;
+    let above_linear =
+        if above_linear.is_empty() { "none".into() } else { above_linear.join(", ") };
+    markdown += &format!(
+        "Rows that cost over {LINEAR} times as much at ten times the size: {above_linear}.\n"
+    );
     options.publish("breadth.md", &markdown)?;
-    ensure!(failures == 0, "{failures} rows failed");
+    ensure!(failed.is_empty(), "these rows failed: {}", failed.join(", "));
     Ok(())
 }

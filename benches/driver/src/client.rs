@@ -1,4 +1,4 @@
-//! The protocol, as a real client speaks it in either era.
+//! The protocol, as a real client speaks it in each era.
 
 use std::collections::VecDeque;
 
@@ -12,11 +12,17 @@ use crate::link::Link;
 pub enum Era {
     Modern,
     Legacy,
+    /// The one revision that has batches.
+    Batching,
 }
 
 impl Era {
     fn revision(self) -> &'static str {
-        if self == Self::Modern { "2026-07-28" } else { "2025-11-25" }
+        match self {
+            Self::Modern => "2026-07-28",
+            Self::Legacy => "2025-11-25",
+            Self::Batching => "2025-03-26",
+        }
     }
 }
 
@@ -118,7 +124,7 @@ impl Client {
         })
     }
 
-    fn finish_response(&mut self) -> Result<()> {
+    pub fn finish_response(&mut self) -> Result<()> {
         while self.link.is_busy() {
             self.fill_inbox()?;
         }

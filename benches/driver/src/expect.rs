@@ -56,3 +56,9 @@ pub fn structured(result: &Value, wanted: &Value) -> Result<()> {
     equal(&serde_json::from_str(text)?, wanted)?;
     equal(&result["structuredContent"], wanted)
 }
+
+/// The text of a tool's error.
+pub fn failure(result: &Value) -> Result<&str> {
+    let text = result["content"][0]["text"].as_str().filter(|_| result["isError"] == true);
+    text.with_context(|| format!("the tool did not fail: {:.300}", result.to_string()))
+}

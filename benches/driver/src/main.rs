@@ -9,6 +9,7 @@ mod client;
 mod commands;
 mod compare;
 mod expect;
+mod features;
 mod footprint;
 mod guards;
 mod inputs;
@@ -20,6 +21,7 @@ mod process;
 mod projects;
 mod report;
 mod servers;
+mod shapes;
 mod table;
 mod workloads;
 

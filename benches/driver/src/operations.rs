@@ -1,5 +1,4 @@
-//! The rows of the breadth suite. To add one, add an entry here and, if need be, a handler to
-//! `servers/breadth/main.rs`.
+//! What a row of the breadth suite is, and the rows for the protocol's own operations.
 
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 use crate::client::{Client, Era};
 use crate::expect;
 use crate::issuer::ISSUER;
+use crate::link::Transport;
 use crate::process::Process;
 
 /// A running server, its client, and the size of the row.
@@ -23,6 +23,8 @@ pub struct Scene {
     pub stock: Vec<String>,
     /// How many steps have been taken.
     pub steps: usize,
+    /// How often the server says that its observers have run.
+    pub heard: usize,
 }
 
 /// What the server requires of its callers, which it can only do on HTTP.
@@ -30,9 +32,10 @@ pub struct Scene {
 pub enum Guard {
     Token,
     Jwt,
+    Introspection,
 }
 
-type Step = fn(&mut Scene) -> Result<()>;
+pub type Step = fn(&mut Scene) -> Result<()>;
 
 #[derive(Clone, Copy)]
 pub struct Operation {
@@ -41,8 +44,10 @@ pub struct Operation {
     pub unit: &'static str,
     /// The smaller size; the larger is ten times it.
     pub size: usize,
-    /// Whether the server has as many numbered tools, templates and prompts as the size.
-    pub has_items: bool,
+    /// The feature that the server turns on, at that size.
+    pub setup: &'static str,
+    pub transports: &'static [Transport],
+    pub era: Era,
     pub guard: Option<Guard>,
     /// For steps that add to the size: each turn is only this many, on a new server.
     pub most_steps: Option<u32>,
@@ -52,12 +57,14 @@ pub struct Operation {
     pub step: Option<Step>,
 }
 
-const fn sized(name: &'static str, size: usize, unit: &'static str, step: Step) -> Operation {
+pub const fn sized(name: &'static str, size: usize, unit: &'static str, step: Step) -> Operation {
     Operation {
         name,
         unit,
         size,
-        has_items: false,
+        setup: "",
+        transports: &Transport::ALL,
+        era: Era::Modern,
         guard: None,
         most_steps: None,
         prepare: |_| Ok(()),
@@ -66,7 +73,29 @@ const fn sized(name: &'static str, size: usize, unit: &'static str, step: Step) 
 }
 
 const fn among(name: &'static str, unit: &'static str, step: Step) -> Operation {
-    Operation { has_items: true, ..sized(name, 100, unit, step) }
+    sized(name, 100, unit, step).with("items")
+}
+
+pub const fn start_up(name: &'static str, unit: &'static str, setup: &'static str) -> Operation {
+    Operation { step: None, ..sized(name, 100, unit, |_| Ok(())) }.with(setup).on_stdio()
+}
+
+impl Operation {
+    pub const fn with(self, setup: &'static str) -> Self {
+        Self { setup, ..self }
+    }
+
+    pub const fn after(self, prepare: Step) -> Self {
+        Self { prepare, ..self }
+    }
+
+    pub const fn on_stdio(self) -> Self {
+        Self { transports: &[Transport::Stdio], ..self }
+    }
+
+    pub const fn guarded(self, guard: Guard) -> Self {
+        Self { guard: Some(guard), transports: &[Transport::Http], ..self }
+    }
 }
 
 pub const OPERATIONS: &[Operation] = &[
@@ -80,42 +109,26 @@ pub const OPERATIONS: &[Operation] = &[
     sized("completion", 100, "candidates", completion),
     among("tool-list", "tools", |it| list(it, "tools/list", "tools")),
     among("tool-call", "tools", call_last_tool),
-    Operation { step: None, ..among("start-up", "tools, templates and prompts", |_| Ok(())) },
+    start_up("start-up", "tools, templates and prompts", "items"),
     sized("plain", 10, "lines", |it| total(it, "plain", json!(2))),
     sized("async", 10, "lines", |it| total(it, "asynchronous", json!(2))),
     sized("async-wait", 10, "lines", |it| total(it, "waiting", json!(2))),
     sized("context", 10, "lines", |it| total(it, "with_context", json!(2))),
     sized("converted", 10, "lines", |it| total(it, "plain", json!("2"))),
     sized("refused", 10, "lines", |it| refused(it, "plain", json!("many"))),
-    Operation {
-        prepare: |it| refused(it, "constrained", json!(101)),
-        ..sized("constrained", 10, "lines", |it| total(it, "constrained", json!(2)))
-    },
+    sized("constrained", 10, "lines", |it| total(it, "constrained", json!(2)))
+        .after(|it| refused(it, "constrained", json!(101))),
     sized("progress", 10, "reports", progress),
     sized("questions", 1, "rounds", questions),
-    Operation { prepare: subscribe, ..sized("subscribers", 100, "subscribers", notify) },
-    Operation {
-        guard: Some(Guard::Token),
-        ..sized("auth-static", 64, "bytes of token", |it| whoami(it, "token"))
-    },
-    Operation {
-        guard: Some(Guard::Jwt),
-        prepare: sign_in,
-        ..sized("auth-jwt-repeat", 100, "callers", known_token)
-    },
-    Operation {
-        guard: Some(Guard::Jwt),
-        ..sized("auth-jwt-new", 10, "groups in the token", |it| new_token(it, it.size))
-    },
-    Operation {
-        prepare: store_tasks,
-        most_steps: Some(50),
-        ..sized("task-run", 100, "stored tasks", run_task)
-    },
-    Operation {
-        prepare: store_tasks,
-        ..sized("task-get", 100, "stored tasks", |it| await_task(it, it.steps % it.size))
-    },
+    sized("subscribers", 100, "subscribers", notify).after(subscribe),
+    sized("auth-static", 64, "bytes of token", |it| whoami(it, "token")).guarded(Guard::Token),
+    sized("auth-jwt-repeat", 100, "callers", known_token).guarded(Guard::Jwt).after(sign_in),
+    sized("auth-jwt-new", 10, "groups in the token", |it| new_token(it, it.size))
+        .guarded(Guard::Jwt),
+    Operation { most_steps: Some(50), ..sized("task-run", 100, "stored tasks", run_task) }
+        .after(store_tasks),
+    sized("task-get", 100, "stored tasks", |it| await_task(it, it.steps % it.size))
+        .after(store_tasks),
 ];
 
 fn blob(Scene { client, size, .. }: &mut Scene) -> Result<()> {
@@ -136,13 +149,13 @@ fn read_last_template(Scene { client, size, .. }: &mut Scene) -> Result<()> {
     expect::equal(&result["contents"][0]["text"], &json!(format!("{last} hello")))
 }
 
-fn call_last_tool(Scene { client, size, .. }: &mut Scene) -> Result<()> {
+pub fn call_last_tool(Scene { client, size, .. }: &mut Scene) -> Result<()> {
     let last = *size - 1;
     let result = client.call_tool(&format!("item{last}"), json!({"word": "hello"}))?;
     expect::text(&result, format!("{last} hello"))
 }
 
-fn list(scene: &mut Scene, method: &str, key: &str) -> Result<()> {
+pub fn list(scene: &mut Scene, method: &str, key: &str) -> Result<()> {
     let result = scene.client.call(method, json!({}))?;
     let names = result[key].as_array().into_iter().flatten().filter_map(|it| it["name"].as_str());
     let numbered = names.filter(|name| name.starts_with("item")).count();
@@ -168,20 +181,21 @@ fn completion(Scene { client, size, .. }: &mut Scene) -> Result<()> {
     expect::equal(&result["completion"]["values"], &json!(wanted))
 }
 
-fn call_with_lines(scene: &mut Scene, tool: &str, qty: Value) -> Result<Value> {
-    let lines = (0..scene.size).map(|number| json!({"sku": format!("SKU-{number}"), "qty": qty}));
-    scene.client.call_tool(tool, json!({"lines": lines.collect::<Value>()}))
+pub fn lines(count: usize, qty: &Value) -> Value {
+    (0..count).map(|number| json!({"sku": format!("SKU-{number}"), "qty": qty})).collect()
 }
 
-fn total(scene: &mut Scene, tool: &str, two: Value) -> Result<()> {
+pub fn call_with_lines(scene: &mut Scene, tool: &str, qty: Value) -> Result<Value> {
+    scene.client.call_tool(tool, json!({"lines": lines(scene.size, &qty)}))
+}
+
+pub fn total(scene: &mut Scene, tool: &str, two: Value) -> Result<()> {
     expect::text(&call_with_lines(scene, tool, two)?, 2 * scene.size)
 }
 
-fn refused(scene: &mut Scene, tool: &str, qty: Value) -> Result<()> {
+pub fn refused(scene: &mut Scene, tool: &str, qty: Value) -> Result<()> {
     let result = call_with_lines(scene, tool, qty)?;
-    let names_the_field =
-        result["content"][0]["text"].as_str().is_some_and(|it| it.contains("qty"));
-    ensure!(result["isError"] == true && names_the_field, "not refused: {result}");
+    ensure!(expect::failure(&result)?.contains("qty"), "the field was not named: {result}");
     Ok(())
 }
 
@@ -234,12 +248,12 @@ fn notify(scene: &mut Scene) -> Result<()> {
     })
 }
 
-fn whoami(scene: &mut Scene, caller: &str) -> Result<()> {
+pub fn whoami(scene: &mut Scene, caller: &str) -> Result<()> {
     expect::text(&scene.client.call_tool("whoami", json!({}))?, caller)
 }
 
 /// Has the server see each caller's token once.
-fn sign_in(scene: &mut Scene) -> Result<()> {
+pub fn sign_in(scene: &mut Scene) -> Result<()> {
     (0..scene.size).try_for_each(|_| {
         new_token(scene, 10)?;
         scene.stock.extend(scene.client.link.token.take());
@@ -248,7 +262,7 @@ fn sign_in(scene: &mut Scene) -> Result<()> {
     })
 }
 
-fn known_token(scene: &mut Scene) -> Result<()> {
+pub fn known_token(scene: &mut Scene) -> Result<()> {
     let place = scene.steps % scene.size;
     scene.client.link.token = Some(scene.stock[place].clone());
     whoami(scene, &format!("user{place}"))

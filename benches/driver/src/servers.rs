@@ -127,11 +127,23 @@ pub fn build(package: &str) -> Result<()> {
 
 pub const BREADTH: &str = "bench-breadth";
 
-/// The breadth server, with so many numbered tools, templates and prompts.
-pub fn breadth_server(items: usize) -> Command {
+/// The breadth server, with one of the set-ups in its `setups.rs`.
+pub fn breadth_server(setup: &str, size: usize) -> Command {
     let mut command = binary(BREADTH);
-    command.env("BENCH_ITEMS", items.to_string());
+    command.env("BENCH_SETUP", setup).env("BENCH_SIZE", size.to_string());
     command
+}
+
+/// Where the breadth server records its traffic.
+pub fn record_path() -> PathBuf {
+    target_dir().join("bench/traffic.jsonl")
+}
+
+/// That file, emptied.
+pub fn new_record() -> Result<PathBuf> {
+    std::fs::create_dir_all(target_dir().join("bench"))?;
+    std::fs::write(record_path(), "")?;
+    Ok(record_path())
 }
 
 pub fn benches_dir() -> &'static Path {

@@ -1,13 +1,18 @@
-//! The subject of `benches/run breadth`: a little of everything. `BENCH_ITEMS` says how many
-//! numbered tools, resource templates and prompts it has. It requires JWTs from `BENCH_ISSUER`,
-//! or the token in `BENCH_TOKEN`, if either is set.
+//! The subject of `benches/run breadth`: a little of everything. `BENCH_SETUP` names one more
+//! feature to turn on, and `BENCH_SIZE` is its size. It requires JWTs from `BENCH_ISSUER`, opaque
+//! tokens from `BENCH_OPAQUE_ISSUER`, or the token in `BENCH_TOKEN`, if one of those is set.
+
+mod setups;
+mod shapes;
 
 use std::env;
 use std::time::Duration;
 
+use mcp_runtime::Caller;
 use mcp_runtime::auth::Auth;
 use mcp_runtime::prelude::*;
-use mcp_runtime::{Arg, Caller, Prompt, Resource, Tool};
+
+const URL: &str = "https://mcp.example.com/mcp";
 
 #[data]
 struct Line {
@@ -116,27 +121,17 @@ fn conversation(#[arg(complete = words)] messages: usize) -> Vec<Content> {
 }
 
 fn main() -> ExitCode {
-    let items = env::var("BENCH_ITEMS").map_or(0, |items| items.parse().expect("a number"));
     let tools = group![plain, asynchronous, waiting, with_context, constrained, as_task, whoami];
     let mut server = server![progress, ask, touch, block, blob, conversation].with(tools);
     // The largest blob is past what stdio sends by default.
     server = server.limits(|limits| limits.reply_size = Some(usize::MAX));
     if let Ok(issuer) = env::var("BENCH_ISSUER") {
-        server = server.auth(Auth::jwt(issuer, "https://mcp.example.com/mcp").scopes(["mcp"]));
+        server = server.auth(Auth::jwt(issuer, URL).scopes(["mcp"]));
+    } else if let Ok(issuer) = env::var("BENCH_OPAQUE_ISSUER") {
+        server = server.auth(Auth::introspection(issuer, URL, "bench", "a secret").scopes(["mcp"]));
     } else if env::var_os("BENCH_TOKEN").is_some() {
         server = server.auth(Auth::token_from_env("BENCH_TOKEN"));
     }
-    for number in 0..items {
-        let repeat = move |mut args: mcp_runtime::Arguments, _: Context| {
-            Ok(format!("{number} {}", args.take::<String>("word")?))
-        };
-        let word = || Arg::<String>::new("word");
-        let (name, about) = (format!("item{number}"), "Repeat a word after this item's number.");
-        let template = Resource::blocking(format!("item://{number}/{{word}}"), repeat);
-        server = server
-            .with(Tool::blocking(&name, repeat).description(about).arg(word()).read_only(true))
-            .with(Prompt::blocking(&name, repeat).description(about).arg(word()))
-            .with(template.name(&name).description(about).arg(word()));
-    }
-    server.run()
+    let size = env::var("BENCH_SIZE").map_or(0, |size| size.parse().expect("a number"));
+    setups::apply(server, &env::var("BENCH_SETUP").unwrap_or_default(), size).run()
 }
