@@ -5,6 +5,7 @@ pub(crate) mod budget;
 pub(crate) mod descriptors;
 pub(crate) mod json;
 pub(crate) mod limits;
+pub(crate) mod lists;
 #[cfg(any(feature = "http", feature = "otel"))]
 pub(crate) mod loopback;
 pub(crate) mod seal;

@@ -6,6 +6,8 @@ use base64::prelude::*;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 
+use crate::base::lists::Gather;
+
 /// Comma-separated keys of 32 bytes in base64. The first seals, and all of them open.
 pub(crate) const KEYS_VARIABLE: &str = "MCP_SECRET_KEYS";
 
@@ -31,7 +33,7 @@ impl Sealer {
             XChaCha20Poly1305::new_from_slice(&BASE64_STANDARD.decode(key).ok()?).ok()
         };
         let keys = keys.trim_start_matches('\u{feff}').split(',').map(str::trim);
-        keys.map(cipher).collect::<Option<_>>().map(Self).ok_or_else(|| {
+        keys.map(|key| cipher(key).ok_or(())).try_collect_vec().map(Self).map_err(|()| {
             format!(
                 "{source} must hold keys of 32 bytes in base64, separated by commas; \
                  `openssl rand -base64 32` makes one"

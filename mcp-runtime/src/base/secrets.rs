@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::percent_decode_str;
 
+use crate::base::lists::{Gather, sort_by_number};
 use crate::base::sync::lock;
 
 pub(crate) const MASK: &str = "[redacted]";
@@ -39,7 +40,7 @@ struct Known {
 pub(crate) fn is_secret(name: &str, value: &str) -> bool {
     let lowercase = value.to_ascii_lowercase();
     is_telling(name) && !is_count(name, value) && !value.is_empty()
-        || url_passwords(value).next().is_some()
+        || !url_passwords(value).is_empty()
         || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
 }
@@ -75,7 +76,7 @@ fn is_count(name: &str, value: &str) -> bool {
 
 fn words(name: &str) -> Vec<String> {
     let words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    words.map(str::to_ascii_lowercase).collect()
+    words.map(str::to_ascii_lowercase).collect_vec()
 }
 
 fn is_telling(name: &str) -> bool {
@@ -117,7 +118,9 @@ impl Known {
     }
 
     fn remember_setting(&mut self, name: &str, value: &str) {
-        by_place(value).for_each(|secret| self.remember(&value[secret]));
+        for secret in by_place(value) {
+            self.remember(&value[secret]);
+        }
         if is_surely_secret(name, value) {
             self.remember(value);
             let listed = value.split([',', ' ']).filter(|part| part.len() >= UNMISTAKABLE);
@@ -154,7 +157,7 @@ pub(crate) fn environment_changed() {
 
 /// `text` with a mask in place of each secret.
 pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
-    let mut found: Vec<_> = by_place(text).collect();
+    let mut found = by_place(text);
     let mut known = lock(&KNOWN);
     known.read_environment();
     for value in &known.values {
@@ -170,7 +173,7 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
     if found.is_empty() {
         return text.into();
     }
-    found.sort_unstable_by_key(|secret| secret.start);
+    sort_by_number(&mut found, |secret| secret.start);
     let (mut scrubbed, mut end) = (String::new(), 0);
     for secret in found {
         if secret.start >= end {
@@ -199,31 +202,30 @@ fn end_of(value: &str, text: &str, start: usize) -> Option<usize> {
     end.filter(|end| text.is_char_boundary(*end))
 }
 
-fn by_place(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let found = url_passwords(text)
-        .chain(named_values(text, "="))
-        .chain(named_values(text, ":"))
-        .chain(tokens(text));
-    found.filter(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK))
+fn by_place(text: &str) -> Vec<Range<usize>> {
+    let mut found =
+        [url_passwords(text), named_values(text, "="), named_values(text, ":"), tokens(text)]
+            .concat();
+    found.retain(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK));
+    found
 }
 
 /// The secrets that `examine` finds, given where each `mark` ends. The search goes on behind each
 /// secret, so that no text is read many times.
-fn after_each<'a>(
-    text: &'a str,
-    mark: &'a str,
-    mut examine: impl FnMut(usize) -> Option<Range<usize>> + 'a,
-) -> impl Iterator<Item = Range<usize>> {
-    let mut searched = 0;
-    std::iter::from_fn(move || {
-        loop {
-            searched += text[searched..].find(mark)? + mark.len();
-            if let Some(secret) = examine(searched) {
-                searched = searched.max(secret.end);
-                return Some(secret);
-            }
+fn after_each(
+    text: &str,
+    mark: &str,
+    mut examine: impl FnMut(usize) -> Option<Range<usize>>,
+) -> Vec<Range<usize>> {
+    let (mut found, mut searched) = (Vec::new(), 0);
+    while let Some(at) = text[searched..].find(mark) {
+        searched += at + mark.len();
+        if let Some(secret) = examine(searched) {
+            searched = searched.max(secret.end);
+            found.push(secret);
         }
-    })
+    }
+    found
 }
 
 /// The text from `start` to white space, a quote or one of `ends`.
@@ -232,7 +234,7 @@ fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
     text[start..].split(is_end).next().unwrap_or_default()
 }
 
-fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+fn url_passwords(text: &str) -> Vec<Range<usize>> {
     after_each(text, "://", |start| {
         let rest = &text[start..];
         let url = word(&rest[..rest.find("://").unwrap_or(rest.len())], 0, "");
@@ -254,8 +256,8 @@ fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The values in queries, connection strings, headers, JSON and `Debug` output.
-fn named_values<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = Range<usize>> {
-    after_each(text, mark, move |start| {
+fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
+    after_each(text, mark, |start| {
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         let named = text[..start - 1].trim_end_matches(['"', '\\']);
         let before = named.trim_end_matches(in_name);
@@ -290,10 +292,10 @@ fn named_values<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = Range<
     })
 }
 
-fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    TOKEN_PREFIXES.into_iter().flat_map(move |prefix| {
+fn tokens(text: &str) -> Vec<Range<usize>> {
+    let found = TOKEN_PREFIXES.map(|prefix| {
         let mut examined = 0;
-        after_each(text, prefix, move |start| {
+        after_each(text, prefix, |start| {
             let before = &text[..start - prefix.len()];
             if start < examined || before.ends_with(char::is_alphanumeric) {
                 return None;
@@ -307,5 +309,6 @@ fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
                 && (prefix != "eyJ" || token.contains('.'));
             is_token.then_some(start..examined)
         })
-    })
+    });
+    found.concat()
 }

@@ -8,6 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Builder, Thread};
 
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+
 /// Threads that run handlers get the stack that `main` would have.
 pub(crate) const STACK_SIZE: usize = 8 << 20;
 
@@ -23,6 +26,23 @@ pub(crate) fn spawn(thread: Builder, work: Box<dyn FnOnce() + Send>) -> io::Resu
     thread.spawn(work).map(drop)
 }
 
+/// Starts a task. Its future is boxed so that tokio's machinery is compiled once.
+pub(crate) fn start_task(
+    runtime: &Handle,
+    task: impl Future<Output = ()> + Send + 'static,
+) -> JoinHandle<()> {
+    runtime.spawn(Box::pin(task) as BoxFuture<()>)
+}
+
+/// A task that is aborted when this is dropped.
+pub(crate) struct OwnedTask(pub(crate) JoinHandle<()>);
+
+impl Drop for OwnedTask {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 /// A waker that unparks this thread.
 pub(crate) fn thread_waker() -> Waker {
     struct Unpark(Thread);
@@ -35,7 +55,7 @@ pub(crate) fn thread_waker() -> Waker {
 }
 
 /// Waits for a future on this thread. Unlike tokio's `block_on`, it may be called inside a runtime.
-pub(crate) fn wait<T>(runtime: &tokio::runtime::Handle, future: impl Future<Output = T>) -> T {
+pub(crate) fn wait<T>(runtime: &Handle, future: impl Future<Output = T>) -> T {
     // The surrounding task may have spent its budget, and cannot yield to get more.
     let (mut future, waker) = (pin!(tokio::task::unconstrained(future)), thread_waker());
     let _inside = runtime.enter();
@@ -64,17 +84,21 @@ pub(crate) async fn race<T>(first: impl Future<Output = T>, second: impl Future<
 
 /// Does work that may block on the blocking pool.
 pub(crate) async fn run_on_pool<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    *run_erased(Box::new(|| Box::new(work()))).await.downcast().expect("it is what was put in")
+    let span = tracing::Span::current();
+    let task = start_on_pool(&Handle::current(), Box::new(move || Box::new(span.in_scope(work))));
+    *joined(task).await.downcast().expect("it is what was put in")
 }
 
-/// With its types erased, so that tokio's machinery is compiled once.
-async fn run_erased(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
-    let span = tracing::Span::current();
-    joined(tokio::task::spawn_blocking(move || span.in_scope(work))).await
+/// Starts work on the blocking pool. Its types are erased so that tokio's machinery is compiled once.
+pub(crate) fn start_on_pool(
+    runtime: &Handle,
+    work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>,
+) -> JoinHandle<Box<dyn Any + Send>> {
+    runtime.spawn_blocking(work)
 }
 
 /// The output of a task that nothing aborts. If it panics, so does this.
-pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
+pub(crate) async fn joined<T>(task: JoinHandle<T>) -> T {
     match task.await {
         Ok(output) => output,
         Err(error) => match error.try_into_panic() {
@@ -90,7 +114,13 @@ pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
 
 /// Drops something that may own state, away from async code if this is any.
 pub(crate) fn drop_soon(owner: impl Send + 'static) {
-    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn_blocking(Box::new(move || drop(owner)) as Box<dyn FnOnce() + Send>);
+    if let Ok(runtime) = Handle::try_current() {
+        start_on_pool(
+            &runtime,
+            Box::new(move || {
+                drop(owner);
+                Box::new(())
+            }),
+        );
     }
 }

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::base::grammar::{Part, parse_template, scheme};
 use crate::base::json::one_or_many;
+use crate::base::lists::Gather;
 
 /// The longest URI that a client may read or subscribe to, in bytes.
 pub(crate) const MAX_LENGTH: usize = 16 << 10;
@@ -73,7 +74,7 @@ pub(crate) fn valid(text: &str) -> Cow<'_, str> {
                     utf8_percent_encode(piece, IN_A_URI)
                 )
             });
-            pieces.collect::<Vec<_>>().join("%").into()
+            pieces.join("%").into()
         }
     }
 }
@@ -121,7 +122,7 @@ pub(crate) fn expand(template: &str, variables: &Map<String, Value>, encoding: E
             }
             spelt
         });
-        Some(items.collect::<Vec<_>>().join(","))
+        Some(items.join(","))
     };
     let parts = parse_template(template).unwrap_or_default().into_iter().map(|part| match part {
         Part::Literal(literal) if is_full => normalize_escapes(&literal).into_owned(),
@@ -149,7 +150,7 @@ fn without_idle_segments(path: &str) -> String {
         Some(scheme) => scheme + 3,
         None => usize::from(path.starts_with('/')),
     });
-    let segments: Vec<_> = rest.split('/').filter(|segment| !["", "."].contains(segment)).collect();
+    let segments = rest.split('/').filter(|segment| !["", "."].contains(segment)).collect_vec();
     format!("{start}{}", segments.join("/"))
 }
 
@@ -206,7 +207,11 @@ impl Template {
         let values = groups.iter().skip(1).flatten().map(|group| group.as_str());
         let pairs = query.split('&').filter(|pair| !pair.is_empty());
         let in_path = self.variables().map(String::as_str).zip(values);
-        Some(in_path.chain(pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")))).collect())
+        Some(
+            in_path
+                .chain(pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))))
+                .collect_vec(),
+        )
     }
 }
 

@@ -25,16 +25,16 @@ impl Watchdog {
         let start = || {
             let (runtime, slots) = (runtime.clone(), slots.clone());
             let lifeline = Arc::downgrade(&self.lifeline);
-            let watch = move || {
+            let watch: Box<dyn FnOnce() + Send> = Box::new(move || {
                 while lifeline.strong_count() > 0 {
                     thread::sleep(INTERVAL);
                     if slots.available_permits() == all {
                         thread::park();
                     } else {
-                        runtime.spawn(Box::pin(async {}) as crate::base::sync::BoxFuture<()>);
+                        super::sync::start_task(&runtime, async {});
                     }
                 }
-            };
+            });
             let started = thread::Builder::new().name("mcp-watchdog".into()).spawn(watch);
             Some(started.ok()?.thread().clone())
         };

@@ -10,6 +10,7 @@ use super::calls::find;
 use super::reply::Body;
 use super::running::Job;
 use crate::base::json::{object, tree_size};
+use crate::base::lists::Gather;
 use crate::base::uri;
 use crate::model::channel::Request;
 use crate::model::invocation::{Completing, Subject, wrong_kind};
@@ -85,7 +86,7 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
         let typed = typed.to_lowercase();
         let choices =
             field.choices.iter().filter(|choice| choice.to_lowercase().starts_with(&typed));
-        return request.reply(suggestions(request.revision, choices.cloned().collect()));
+        return request.reply(suggestions(request.revision, choices.cloned().collect_vec()));
     }
     let filled = filled.and_then(|filled| filled.arguments).map(RawValue::get);
     let job = Job::new(&request, filled)?;

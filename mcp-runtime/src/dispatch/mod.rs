@@ -15,11 +15,10 @@ mod subscriptions;
 mod tasks;
 mod trace;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::task::JoinSet;
 
 pub(crate) use self::reply::Reply;
 use self::reply::{Addressee, Body};
@@ -28,6 +27,8 @@ use self::trace::Watch;
 #[cfg(feature = "http")]
 pub(crate) use self::trace::{Arrival, is_watched};
 use crate::base::json;
+use crate::base::lists::Gather;
+use crate::base::sync::{OwnedTask, lock, start_task};
 use crate::model::channel::{Channel, Decoded, Request};
 use crate::model::core::Core;
 use crate::model::item::RESERVED_METHODS;
@@ -153,10 +154,14 @@ impl Channel {
             }
         }
         // No handler has started yet, and none may, since the client will send all of it again.
-        let lacking = replies.iter().filter_map(Reply::scopes_lacking).flatten();
-        let lacking: indexmap::IndexSet<_> = lacking.collect();
+        let mut lacking = Vec::new();
+        for scope in replies.iter().filter_map(Reply::scopes_lacking).flatten() {
+            if !lacking.contains(&scope) {
+                lacking.push(scope);
+            }
+        }
         if !lacking.is_empty() {
-            return Err(Failure::insufficient_scope(&Vec::from_iter(lacking)));
+            return Err(Failure::insufficient_scope(&lacking));
         }
         let relaying = async {
             for message in relaying {
@@ -167,13 +172,23 @@ impl Channel {
         if running.is_empty() && replies.is_empty() {
             return Ok(Dispatched::Relaying(Box::pin(relaying)));
         }
+        let (runtime, replies) = (self.core.runtime.clone(), Arc::new(Mutex::new(replies)));
         Ok(Dispatched::Running(Running::batch(async move {
-            let mut running = JoinSet::from_iter(running);
+            let start = |request: Running| {
+                let replies = replies.clone();
+                OwnedTask(start_task(&runtime, async move {
+                    if let Some(reply) = request.await {
+                        lock(&replies).push(reply);
+                    }
+                }))
+            };
+            let tasks = running.into_iter().map(start).collect_vec();
             // The requests keep their replies, whatever becomes of the other messages.
             let _: Result<(), Failure> = relaying.await;
-            while let Some(finished) = running.join_next().await {
-                replies.extend(finished.ok().flatten());
+            for mut task in tasks {
+                let _ = (&mut task.0).await;
             }
+            let replies = std::mem::take(&mut *lock(&replies));
             (!replies.is_empty()).then_some(Reply::Batch(replies))
         })))
     }

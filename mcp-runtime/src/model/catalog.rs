@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use indexmap::IndexMap;
-
 use crate::base::grammar::check_name;
+use crate::base::lists::Gather;
 use crate::base::sync::Owner;
 use crate::base::{json, uri};
 use crate::model::changes::Change;
@@ -45,7 +44,7 @@ impl Catalog {
             mistakes.extend(catalog.insert(item, server).err());
         }
         let of_tools = catalog.tools.values().flat_map(|ready| &ready.about().toolsets);
-        catalog.note_toolsets(of_tools.cloned().chain(group.toolsets).collect());
+        catalog.note_toolsets(of_tools.cloned().chain(group.toolsets).collect_vec());
         for name in &catalog.toolsets {
             mistakes.extend(check_name(name).err().map(|why| format!("toolset `{name}`: {why}")));
         }
@@ -105,7 +104,11 @@ impl Catalog {
 
     /// The names that a choice can match.
     pub(crate) fn choosable(&self) -> Vec<&str> {
-        self.toolsets.iter().chain(self.tools.items.keys()).map(String::as_str).collect()
+        self.toolsets
+            .iter()
+            .chain(self.tools.items.iter().map(|(name, _)| name))
+            .map(String::as_str)
+            .collect_vec()
     }
 
     /// Turns off the tools that `choice` leaves out, now and whenever more are added.
@@ -119,20 +122,19 @@ impl Catalog {
     }
 
     /// Says whether the tools that are on have changed.
-    fn merge_tools(&mut self, mut tools: Shelf<ReadyTool>) -> bool {
-        let (mut off, mut has_lost_one) = (Shelf::default(), false);
-        for (name, ready) in std::mem::take(&mut tools.items) {
+    fn merge_tools(&mut self, tools: Shelf<ReadyTool>) -> bool {
+        let mut has_changed = false;
+        for (name, ready) in tools.items {
             // A replacement may belong on the other shelf than the tool that it replaces.
             if self.choice.allows(&ready.tool) {
                 self.tools_off.remove(&name);
-                tools.items.insert(name, ready);
+                self.tools.put(name, ready);
+                has_changed = true;
             } else {
-                has_lost_one |= self.tools.remove(&name).is_some();
-                off.items.insert(name, ready);
+                has_changed |= self.tools.remove(&name).is_some();
+                self.tools_off.put(name, ready);
             }
         }
-        self.tools_off.merge(off);
-        let has_changed = self.tools.merge(tools) | has_lost_one;
         if has_changed {
             self.offer_read_more();
         }
@@ -169,8 +171,7 @@ impl Catalog {
         let offered = self.tools.remove(READ_MORE);
         if self.paged_tools().inspect(|ready| ready.paging.turn_on()).count() > 0 {
             let ready = offered.unwrap_or_else(|| Arc::new(read_more()));
-            self.tools.items.insert(READ_MORE.into(), ready);
-            self.tools.listings = Default::default();
+            self.tools.put(READ_MORE.into(), ready);
         }
     }
 
@@ -181,14 +182,16 @@ impl Catalog {
         {
             return vec![name_is_needed(&theirs)];
         }
-        let tools = self.tools.clashes("tool", &other.tools);
-        let tools = tools.chain(self.tools_off.clashes("tool", &other.tools));
-        let prompts = self.prompts.clashes("prompt", &other.prompts);
-        let resources = self.resources.clashes("resource", &other.resources);
-        let templates = self.templates.clashes("resource", &other.templates);
-        let extensions = self.extensions.clashes("extension", &other.extensions);
-        let extensions = extensions.chain(self.methods.clashes("method", &other.methods));
-        tools.chain(prompts).chain(resources).chain(templates).chain(extensions).collect()
+        [
+            self.tools.clashes("tool", &other.tools),
+            self.tools_off.clashes("tool", &other.tools),
+            self.prompts.clashes("prompt", &other.prompts),
+            self.resources.clashes("resource", &other.resources),
+            self.templates.clashes("resource", &other.templates),
+            self.extensions.clashes("extension", &other.extensions),
+            self.methods.clashes("method", &other.methods),
+        ]
+        .concat()
     }
 
     /// Takes over `other`'s items, each in the place of any with its key, and says which listings changed.
@@ -218,26 +221,33 @@ impl Catalog {
     }
 
     pub(crate) fn into_owners(self) -> Vec<Owner> {
-        let tools = self.tools.items.into_values().chain(self.tools_off.items.into_values());
-        let tools = tools.map(|it| it as Owner);
-        let prompts = self.prompts.items.into_values().map(|it| it as Owner);
-        let resources =
-            self.resources.items.into_values().chain(self.templates.items.into_values());
-        let extensions = self.extensions.items.into_values().map(|it| it as Owner);
-        let methods = self.methods.items.into_values().map(|it| it as Owner);
-        let resources = resources.map(|it| it as Owner);
-        tools.chain(prompts).chain(resources).chain(extensions).chain(methods).collect()
+        let Self { tools, tools_off, prompts, resources, templates, extensions, methods, .. } =
+            self;
+        [
+            tools.owners(),
+            tools_off.owners(),
+            prompts.owners(),
+            resources.owners(),
+            templates.owners(),
+            extensions.owners(),
+            methods.owners(),
+        ]
+        .concat()
     }
 
     /// What every item that is on says about itself.
     pub(crate) fn abouts(&self) -> impl Iterator<Item = &About> {
-        let tools = self.tools.values().map(|tool| tool.about());
-        let prompts = self.prompts.values().map(|prompt| prompt.about());
-        let resources = self.resources.values().chain(self.templates.values());
-        let resources = resources.map(|resource| resource.about());
-        let methods = self.methods.values().map(|method| method.about());
-        let extensions = self.extensions.values().map(|extension| extension.about());
-        tools.chain(prompts).chain(resources).chain(methods).chain(extensions)
+        let Self { tools, prompts, resources, templates, methods, extensions, .. } = self;
+        [
+            tools.abouts(),
+            prompts.abouts(),
+            resources.abouts(),
+            templates.abouts(),
+            methods.abouts(),
+            extensions.abouts(),
+        ]
+        .concat()
+        .into_iter()
     }
 
     /// The fixed resource at a normalized URI, or else the most specific template that matches it,
@@ -266,23 +276,36 @@ fn name_is_needed(own: &ReadyTool) -> String {
 
 /// The items of one kind, in the order in which they were added.
 pub(crate) struct Shelf<T> {
-    items: IndexMap<String, Arc<T>, foldhash::fast::RandomState>,
+    items: Vec<(String, Arc<T>)>,
+    /// Where each key is in `items`.
+    places: foldhash::HashMap<String, usize>,
     listings: [OnceLock<Arc<Listing>>; Revision::ALL.len()],
 }
 
 impl<T> Default for Shelf<T> {
     fn default() -> Self {
-        Self { items: IndexMap::default(), listings: Default::default() }
+        Self { items: Vec::new(), places: Default::default(), listings: Default::default() }
     }
 }
 
 impl<T: Ready> Shelf<T> {
     pub(crate) fn get(&self, key: &str) -> Option<Arc<T>> {
-        self.items.get(key).cloned()
+        Some(self.items[*self.places.get(key)?].1.clone())
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &Arc<T>> {
-        self.items.values()
+        self.items.iter().map(|(_, item)| item)
+    }
+
+    fn abouts(&self) -> Vec<&About> {
+        self.items.iter().map(|(_, item)| item.about()).collect_vec()
+    }
+
+    fn owners(&self) -> Vec<Owner>
+    where
+        T: 'static,
+    {
+        self.items.iter().map(|(_, item)| item.clone() as Owner).collect_vec()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -294,37 +317,30 @@ impl<T: Ready> Shelf<T> {
         let visible = self.items.iter().filter(|(_, item)| {
             item.about().access.shows(caller) && !is_only_for_apps(item.about())
         });
-        crate::base::spelling::nearest(wrong, visible.map(|(name, _)| name.as_str()))
+        crate::base::spelling::nearest(wrong, &visible.map(|(name, _)| name.as_str()).collect_vec())
     }
 
     /// The entries that the caller may see, and that its client has a use for.
     pub(crate) fn listing(&self, request: &Request<'_>) -> Arc<Listing> {
-        let (revision, caller) = (request.revision, request.channel.caller());
-        let whole = self.listings[revision as usize].get_or_init(|| {
-            let is_personal = self
-                .values()
-                .map(|item| item.about())
-                .any(|about| !about.access.visibility.is_empty() || is_only_for_apps(about));
-            let mut listing = Listing { is_personal, ..Listing::default() };
-            listing.extend(self.values().map(|item| item.describe(revision)));
+        let whole = self.listings[request.revision as usize].get_or_init(|| {
+            let mut listing =
+                Listing { is_personal: differs_by_client(&self.abouts()), ..Listing::default() };
+            listing.extend(self.values().map(|item| item.describe(request.revision)));
             Arc::new(listing)
         });
-        if !whole.is_personal {
-            return whole.clone();
+        if whole.is_personal {
+            Arc::new(whole.part_for(request, &self.abouts()))
+        } else {
+            whole.clone()
         }
-        let mut part = Listing { is_personal: true, ..Listing::default() };
-        let has_apps = request.client_has_apps();
-        let is_shown =
-            |about: &About| about.access.shows(caller) && (has_apps || !is_only_for_apps(about));
-        for (index, _) in self.values().enumerate().filter(|(_, item)| is_shown(item.about())) {
-            part.starts.push(part.json.len());
-            part.json.extend_from_slice(whole.entries(&(index..index + 1)));
-        }
-        Arc::new(part)
     }
 
     pub(crate) fn remove(&mut self, key: &str) -> Option<Arc<T>> {
-        let removed = self.items.shift_remove(key)?;
+        let place = self.places.remove(key)?;
+        let (_, removed) = self.items.remove(place);
+        for (later, _) in &self.items[place..] {
+            *self.places.get_mut(later).expect("each item has a place") -= 1;
+        }
         self.listings = Default::default();
         Some(removed)
     }
@@ -333,29 +349,41 @@ impl<T: Ready> Shelf<T> {
         if let Some(clash) = self.clash(kind, &key, &item) {
             return Err(clash);
         }
-        self.items.insert(key, item);
+        self.put(key, item);
         Ok(())
     }
 
+    /// An item with a key that is here takes the place of the one that has it.
+    fn put(&mut self, key: String, item: Arc<T>) {
+        match *self.places.entry(key.clone()).or_insert(self.items.len()) {
+            place if place < self.items.len() => self.items[place].1 = item,
+            _ => self.items.push((key, item)),
+        }
+        self.listings = Default::default();
+    }
+
     fn clash(&self, kind: &str, key: &str, item: &T) -> Option<String> {
-        let (first, second) = (self.items.get(key)?.about().origin, item.about().origin);
+        let (first, second) = (self.get(key)?.about().origin, item.about().origin);
         Some(format!(
             "{kind} `{key}` is defined twice, at {first} and at {second}; rename or remove one"
         ))
     }
 
-    fn clashes(&self, kind: &str, other: &Self) -> impl Iterator<Item = String> {
-        other.items.iter().filter_map(move |(key, item)| self.clash(kind, key, item))
+    fn clashes(&self, kind: &str, other: &Self) -> Vec<String> {
+        other.items.iter().filter_map(|(key, item)| self.clash(kind, key, item)).collect_vec()
     }
 
     fn merge(&mut self, other: Self) -> bool {
         let changed = !other.is_empty();
-        if changed {
-            self.items.extend(other.items);
-            self.listings = Default::default();
+        for (key, item) in other.items {
+            self.put(key, item);
         }
         changed
     }
+}
+
+fn differs_by_client(abouts: &[&About]) -> bool {
+    abouts.iter().any(|about| !about.access.visibility.is_empty() || is_only_for_apps(about))
 }
 
 /// Whether a tool's `meta` keeps it from the model. A host with no Apps would not know to hide it.
@@ -380,6 +408,19 @@ impl Listing {
             json::write(&mut self.json, &entry);
             self.json.push(b',');
         }
+    }
+
+    /// `abouts` has an item for each entry.
+    fn part_for(&self, request: &Request<'_>, abouts: &[&About]) -> Self {
+        let mut part = Self { is_personal: true, ..Self::default() };
+        let (caller, has_apps) = (request.channel.caller(), request.client_has_apps());
+        for (index, about) in abouts.iter().enumerate() {
+            if about.access.shows(caller) && (has_apps || !is_only_for_apps(about)) {
+                part.starts.push(part.json.len());
+                part.json.extend_from_slice(self.entries(&(index..index + 1)));
+            }
+        }
+        part
     }
 
     pub(crate) fn len(&self) -> usize {

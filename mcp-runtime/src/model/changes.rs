@@ -1,10 +1,9 @@
 //! Change notifications. A subscriber holds at most one pending note for each thing that it
 //! watches, so a slow one costs no more memory than a quick one and holds up nobody.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
-use indexmap::IndexSet;
 use tokio::sync::Notify;
 
 use crate::base::budget::{Budget, Charge, NoRoom};
@@ -67,10 +66,10 @@ pub(crate) struct Subscriber {
 
 #[derive(Default)]
 struct Interests {
-    /// For a resource, the value is its URI as the client spelt it.
-    watched: HashMap<Change, Option<String>>,
+    watched: HashMap<Change, Watched>,
     watched_bytes: usize,
-    pending: IndexSet<Change>,
+    /// What has changed and not been sent, each once, oldest first.
+    pending: VecDeque<Change>,
     /// Who last asked to watch a resource.
     caller: Option<Arc<Caller>>,
     /// For a session that replicas share, whether its stream has yet to come here. Until then any
@@ -78,11 +77,25 @@ struct Interests {
     awaits_stream: Option<bool>,
 }
 
+#[derive(Default)]
+struct Watched {
+    /// For a resource, its URI as the client spelt it.
+    uri: Option<String>,
+    is_pending: bool,
+}
+
 impl Interests {
+    fn take_note(&mut self) -> Option<Change> {
+        let change = self.pending.pop_front()?;
+        self.watched.get_mut(&change)?.is_pending = false;
+        Some(change)
+    }
+
     /// Gives what `uri` stands for, and how many bytes would be watched with it.
     fn room_for(&self, uri: &str) -> Result<(Change, usize), String> {
         let change = Change::Resource(uri::normalize(uri).into_owned());
-        let replaced = self.watched.get(&change).and_then(Option::as_ref).map_or(0, String::len);
+        let replaced =
+            self.watched.get(&change).and_then(|it| it.uri.as_ref()).map_or(0, String::len);
         let bytes = self.watched_bytes - replaced + uri.len();
         if bytes > WATCHED_BYTES {
             return Err(too_much_watched());
@@ -93,28 +106,28 @@ impl Interests {
     fn watch(&mut self, uri: &str) -> Result<(), String> {
         let (change, bytes) = self.room_for(uri)?;
         self.watched_bytes = bytes;
-        self.watched.insert(change, Some(uri.to_owned()));
+        self.watched.entry(change).or_default().uri = Some(uri.to_owned());
         Ok(())
     }
 }
 
 impl Subscriber {
     pub(crate) fn watch_list(&self, list: Change) {
-        lock(&self.interests).watched.insert(list, None);
+        lock(&self.interests).watched.entry(list).or_default();
     }
 
     /// Watches a task, and notes it as changed.
     #[cfg(feature = "tasks")]
     pub(crate) fn watch_task(&self, id: String) {
         let change = Change::Task(id);
-        lock(&self.interests).watched.insert(change.clone(), None);
+        lock(&self.interests).watched.entry(change.clone()).or_default();
         self.note(&change, &Access::default());
     }
 
     /// The oldest note, for a subscriber that writes its own notifications.
     #[cfg(feature = "tasks")]
     pub(crate) fn take_note(&self) -> Option<Change> {
-        lock(&self.interests).pending.shift_remove_index(0)
+        lock(&self.interests).take_note()
     }
 
     pub(crate) fn check_room(&self, uri: &str) -> Result<(), String> {
@@ -135,9 +148,10 @@ impl Subscriber {
     pub(crate) fn unwatch_resource(&self, uri: &str) {
         let change = Change::Resource(uri::normalize(uri).into_owned());
         let mut interests = lock(&self.interests);
-        interests.pending.swap_remove(&change);
-        if let Some(Some(spelling)) = interests.watched.remove(&change) {
-            interests.watched_bytes -= spelling.len();
+        let Some(Watched { uri, is_pending }) = interests.watched.remove(&change) else { return };
+        interests.watched_bytes -= uri.unwrap_or_default().len();
+        if is_pending {
+            interests.pending.retain(|pending| *pending != change);
         }
     }
 
@@ -162,19 +176,22 @@ impl Subscriber {
     #[cfg(feature = "http")]
     pub(crate) fn pass_to(&self, caller: Option<Arc<Caller>>, server: &crate::Handle) {
         let mut interests = lock(&self.interests);
-        interests.pending.retain(|change| match change {
-            Change::Resource(uri) => server.access_to(uri).admits(caller.as_deref()),
-            _ => true,
+        let Interests { watched, pending, .. } = &mut *interests;
+        pending.retain(|change| {
+            let is_kept = server.audience(change).admits(caller.as_deref());
+            watched.get_mut(change).into_iter().for_each(|it| it.is_pending = is_kept);
+            is_kept
         });
         (interests.caller, interests.awaits_stream) = (caller, Some(false));
     }
 
     fn note(&self, change: &Change, access: &Access) {
-        let mut interests = lock(&self.interests);
-        if interests.watched.contains_key(change)
-            && (interests.awaits_stream == Some(true) || access.admits(interests.caller.as_deref()))
-            && interests.pending.insert(change.clone())
+        let Interests { watched, pending, caller, awaits_stream, .. } = &mut *lock(&self.interests);
+        if let Some(Watched { is_pending: is_pending @ false, .. }) = watched.get_mut(change)
+            && (*awaits_stream == Some(true) || access.admits(caller.as_deref()))
         {
+            *is_pending = true;
+            pending.push_back(change.clone());
             self.noted.notify_one();
         }
     }
@@ -189,8 +206,8 @@ impl Subscriber {
 
     /// Writes the pending notes as notifications. `meta` is the `_meta` of each, as JSON.
     pub(crate) fn write_pending(&self, meta: Option<&str>, out: &mut Vec<u8>) {
-        let Interests { watched, pending, .. } = &mut *lock(&self.interests);
-        for change in pending.drain(..) {
+        let mut interests = lock(&self.interests);
+        while let Some(change) = interests.take_note() {
             let method = match change {
                 Change::Tools => "notifications/tools/list_changed",
                 Change::Prompts => "notifications/prompts/list_changed",
@@ -204,7 +221,7 @@ impl Subscriber {
                 if let Some(meta) = meta {
                     wire::raw_member(out, "_meta", meta);
                 }
-                if let Some(Some(uri)) = watched.get(&change) {
+                if let Some(uri) = &interests.watched[&change].uri {
                     wire::member(out, "uri", uri);
                 }
             });
@@ -238,6 +255,6 @@ impl Subscriber {
 
     /// The watched URIs, as the client spelt them.
     pub(crate) fn resources(&self) -> Vec<String> {
-        lock(&self.interests).watched.values().flatten().cloned().collect()
+        lock(&self.interests).watched.values().filter_map(|it| it.uri.clone()).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Which of a server's tools are on, as its author and its user chose.
 
 use super::item::Tool;
+use crate::base::lists::Gather;
 use crate::base::spelling;
 
 /// In a list of the only tools that are on, this stands for all that are not off by default.
@@ -81,8 +82,8 @@ impl Choice {
             let is_known =
                 |it: &str| special == Some(it) || known.iter().any(|name| matches(it, name));
             for wrong in patterns.iter().filter(|it| !is_known(it)) {
-                let names = known.iter().copied().chain(special);
-                let nearest = spelling::nearest(&wrong.replace('*', ""), names);
+                let names = known.iter().copied().chain(special).collect_vec();
+                let nearest = spelling::nearest(&wrong.replace('*', ""), &names);
                 let hint = nearest.map(|name| format!("; the nearest is `{name}`"));
                 mistakes.push(format!(
                     "`{source}`: no tool or toolset matches `{wrong}`{}",

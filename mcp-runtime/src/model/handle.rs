@@ -3,6 +3,7 @@
 use std::any::type_name;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::base::lists::Gather;
 use crate::base::sync::{Owner, drop_soon};
 use crate::base::uri;
 use crate::model::access::Access;
@@ -65,7 +66,7 @@ impl Handle {
     }
 
     fn replace_group(&self, mut group: Group) -> Result<(), SetupError> {
-        let places: Vec<_> = group.items.iter().map(|item| (item.key(), item.label())).collect();
+        let places = group.items.iter().map(|item| (item.key(), item.label())).collect_vec();
         for (item, (key, _)) in group.items.iter_mut().zip(&places) {
             if let Some(old) = self.catalog().find(key) {
                 item.succeed(old.about());

@@ -9,6 +9,7 @@ use tokio::task::unconstrained;
 use super::slots::Slot;
 use crate::base::json;
 use crate::base::json::object;
+use crate::base::lists::Gather;
 use crate::base::sync::race;
 use crate::model::core::Core;
 use crate::model::item::{Ready, ReadyMethod, ReadyPrompt, ReadyResource, ReadyTool};
@@ -265,7 +266,7 @@ impl Invocation {
         // One at a time, so that a value which `Value` cannot hold hides no other.
         let members = json::members(converted.as_deref().unwrap_or(raw)).unwrap_or_default();
         let read = |json: &str| json.parse().unwrap_or_else(|_| json.into());
-        members.into_iter().map(|(key, json)| (key.into(), read(json))).collect()
+        members.into_iter().map(|(key, json)| (key, read(json))).collect_map()
     }
 
     fn unknown_keys(&self) -> UnknownKeys {

@@ -108,7 +108,8 @@ macro_rules! tool_outputs {
     ($($($type:ty),+ => |$value:pat_param| $result:expr;)*) => {$($(
         #[diagnostic::do_not_recommend]
         impl ToolOutput for $type {
-            fn into_result(self) -> Result<ToolResult> {
+                #[inline]
+                fn into_result(self) -> Result<ToolResult> {
                 let $value = self;
                 Ok($result)
             }
@@ -208,7 +209,8 @@ macro_rules! resource_outputs {
     ($($($type:ty),+ => |$value:ident| $contents:expr;)*) => {$($(
         #[diagnostic::do_not_recommend]
         impl ResourceOutput for $type {
-            fn into_contents(self) -> Result<Option<Vec<Contents>>> {
+                #[inline]
+                fn into_contents(self) -> Result<Option<Vec<Contents>>> {
                 let $value = self;
                 Ok(Some($contents))
             }

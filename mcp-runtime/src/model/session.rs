@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::{Notify, oneshot};
 
+use crate::base::lists::Gather;
 use crate::base::sync::lock;
 use crate::model::changes::{Change, Subscriber};
 use crate::model::core::Core;
@@ -113,7 +114,10 @@ impl Session {
     pub(crate) fn edits(&self) -> Vec<super::sharing::Edit> {
         use super::sharing::Edit;
         let uris = self.subscriber.get().map(|it| it.resources()).unwrap_or_default();
-        uris.into_iter().map(Edit::Subscribe).chain(self.log_level().map(Edit::LogLevel)).collect()
+        uris.into_iter()
+            .map(Edit::Subscribe)
+            .chain(self.log_level().map(Edit::LogLevel))
+            .collect_vec()
     }
 
     pub(crate) fn begin(&self, request: &Context) {
@@ -138,12 +142,17 @@ impl Session {
 
     /// The requests in flight for which `wanted` holds.
     pub(crate) fn in_flight(&self, wanted: impl Fn(&Context) -> bool) -> Vec<Context> {
-        lock(&self.state).in_flight.values().filter(|request| wanted(request)).cloned().collect()
+        lock(&self.state)
+            .in_flight
+            .values()
+            .filter(|request| wanted(request))
+            .cloned()
+            .collect_vec()
     }
 
     /// Cancels every request in flight, and gives those that had no reply yet.
     pub(crate) fn cancel_all(&self) -> Vec<Context> {
-        self.in_flight(|_| true).into_iter().filter(Context::cancel).collect()
+        self.in_flight(|_| true).into_iter().filter(Context::cancel).collect_vec()
     }
 
     /// Cancels the requests whose id is this JSON, and says whether there were any.

@@ -4,9 +4,8 @@ use std::any::{Any, type_name};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 use super::item::Item;
+use crate::base::lists::Gather;
 use crate::base::sync::Owner;
 
 /// What was given to `Server::state`. A server has few, so a search is as quick as a map.
@@ -46,7 +45,7 @@ impl States {
 
     /// Says that there is no state of a type, and what there is.
     pub(crate) fn lacks(&self, type_name: &str) -> String {
-        let given: Vec<_> = self.0.iter().map(|entry| format!("`{}`", entry.type_name)).collect();
+        let given = self.0.iter().map(|entry| format!("`{}`", entry.type_name)).collect_vec();
         let given = if given.is_empty() {
             String::new()
         } else {
@@ -57,29 +56,37 @@ impl States {
 
     /// One mistake for each type that some of `items` take, and that is not here.
     pub(crate) fn missing<'a>(&self, items: impl Iterator<Item = &'a Item>) -> Vec<String> {
-        let mut takers = IndexMap::<_, Vec<&Item>, foldhash::fast::RandomState>::default();
+        let mut unmet = Vec::<(&str, &Item, usize)>::new();
         for item in items {
-            for need in item.about().needs.iter().filter(|need| !(need.is_met)(self)) {
-                let takers = takers.entry((need.type_name)()).or_default();
-                if takers.last().is_none_or(|last| !std::ptr::eq(*last, item)) {
-                    takers.push(item);
+            let needs = item.about().needs.iter().filter(|need| !(need.is_met)(self));
+            let types = needs.map(|need| (need.type_name)()).collect_vec();
+            for (type_name, _, others) in &mut unmet {
+                *others += usize::from(types.contains(type_name));
+            }
+            for type_name in types {
+                if unmet.iter().all(|(known, ..)| *known != type_name) {
+                    unmet.push((type_name, item, 0));
                 }
             }
         }
-        let explain = |(type_name, takers): (&str, Vec<&Item>)| {
-            let others = match takers.len() - 1 {
-                0 => String::new(),
-                1 => ", as does 1 other item".into(),
-                count => format!(", as do {count} other items"),
-            };
-            format!(
-                "{}: it takes `&{type_name}`{others}, but {}. If clients are to send it, take it by \
-                 value, without the `&`",
-                takers[0].label(),
-                self.lacks(type_name),
-            )
+        unmet
+            .iter()
+            .map(|(type_name, first, others)| self.explain(type_name, first, *others))
+            .collect_vec()
+    }
+
+    fn explain(&self, type_name: &str, first_taker: &Item, other_takers: usize) -> String {
+        let others = match other_takers {
+            0 => String::new(),
+            1 => ", as does 1 other item".into(),
+            count => format!(", as do {count} other items"),
         };
-        takers.into_iter().map(explain).collect()
+        format!(
+            "{}: it takes `&{type_name}`{others}, but {}. If clients are to send it, take it by \
+             value, without the `&`",
+            first_taker.label(),
+            self.lacks(type_name),
+        )
     }
 
     /// The last that was added comes first, as it may depend on the others.

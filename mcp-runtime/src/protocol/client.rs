@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::Revision;
 use crate::base::json::{member, object};
+use crate::base::lists::Gather;
 use crate::protocol::error::excerpt;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APPS};
 use crate::protocol::revision::Feature;
@@ -81,7 +82,7 @@ impl Client {
             Capability::Roots => has(declared, "roots"),
             Capability::Apps => extensions::has_apps(declared),
         };
-        let capabilities = Capability::ALL.into_iter().filter(is_declared).collect();
+        let capabilities = Capability::ALL.into_iter().filter(is_declared).collect_vec();
         let extensions = extensions::read(revision, declared);
         Self { revision, name: text("name"), version: text("version"), capabilities, extensions }
     }

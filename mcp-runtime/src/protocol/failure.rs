@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::Revision;
 use crate::base::budget::NoRoom;
 use crate::base::json::object;
+use crate::base::lists::Gather;
 use crate::base::wire::{close, member};
 
 /// A JSON-RPC error.
@@ -76,7 +77,7 @@ impl Failure {
     }
 
     pub(crate) fn insufficient_scope(scopes: &[impl AsRef<str>]) -> Self {
-        let scopes: Vec<_> = scopes.iter().map(AsRef::as_ref).collect();
+        let scopes = scopes.iter().map(AsRef::as_ref).collect_vec();
         let message = format!("This needs credentials with these scopes: {}.", scopes.join(", "));
         Self::new(FailureKind::InsufficientScope, message)
             .with_data(object! {"requiredScopes": scopes})

@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::base::json;
+use crate::base::lists::Gather;
 
 /// A revision of the Model Context Protocol. Every server speaks all of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -124,7 +125,8 @@ impl Revision {
                 _ => drop(field.remove("default")),
             }
             if let Some(Value::Array(choices)) = field.remove("oneOf") {
-                let column = |key| choices.iter().map(|choice| choice[key].clone()).collect();
+                let column =
+                    |key| choices.iter().map(|choice| choice[key].clone()).collect_vec().into();
                 field.insert("enum".into(), column("const"));
                 field.insert("enumNames".into(), column("title"));
             }

@@ -16,6 +16,7 @@ use super::number::{Numbers, key};
 use super::order;
 use super::sure::Sure;
 use crate::base::json::{self, is_plain, object};
+use crate::base::lists::Gather;
 
 /// Recursive schemas that are combined with each other can yield new nodes without end.
 const DEEPEST: usize = 200;
@@ -51,17 +52,16 @@ impl Graph {
             let uses = objects.clone().filter_map(|object| object.property(name));
             let required =
                 uses.clone().filter(|used| used.required).count() == objects.clone().count();
-            let choices: Option<Vec<_>> =
-                uses.clone().map(|used| self[used.node].tag().cloned()).collect();
-            let node = match choices {
-                Some(choices) => {
+            let choices = uses.clone().map(|used| self[used.node].tag().cloned().ok_or(()));
+            let node = match choices.try_collect_vec() {
+                Ok(choices) => {
                     tags.push(Node { forms: [one_of(choices)].into(), ..Node::default() });
                     self.nodes.len() + tags.len() - 1
                 }
-                None if uses.clone().all(|used| used.node == *node) => *node,
-                None => ANY,
+                Err(()) if uses.clone().all(|used| used.node == *node) => *node,
+                Err(()) => ANY,
             };
-            let aliases = uses.flat_map(|used| used.aliases.clone()).collect();
+            let aliases = uses.flat_map(|used| used.aliases.clone()).collect_vec();
             properties.push(Property { name: name.clone(), aliases, node, required });
         }
         let open = objects.clone().any(Object::is_open);
@@ -90,7 +90,7 @@ struct Compiler<'a> {
     expander: Expander<'a>,
     nodes: Vec<Node>,
     /// The node of each schema met so far, by its text. This is what closes cycles.
-    known: HashMap<Vec<u8>, Id>,
+    known: HashMap<String, Id>,
     depth: usize,
 }
 
@@ -104,8 +104,7 @@ impl<'a> Compiler<'a> {
         if schema == true {
             return ANY;
         }
-        let mut text = Vec::with_capacity(128);
-        json::write(&mut text, schema);
+        let text = String::from(Box::<str>::from(json::raw(schema)));
         if let Some(id) = self.known.get(&text) {
             return *id;
         }
@@ -175,7 +174,7 @@ impl<'a> Compiler<'a> {
         let aliases = |member: &Value| {
             names(keywords.get(MEMBER_ALIASES).and_then(|all| all.get(member.as_str()?)))
         };
-        let mut choices: Vec<_> = of_kind
+        let mut choices = of_kind
             .map(|value| Choice {
                 value: value.clone(),
                 key: key(value),
@@ -183,7 +182,7 @@ impl<'a> Compiler<'a> {
                 title: None,
                 doc: None,
             })
-            .collect();
+            .collect_vec();
         let mut doc = alternative.doc.clone();
         match &mut choices[..] {
             [] if members.is_some() => return None,
@@ -223,7 +222,7 @@ impl<'a> Compiler<'a> {
                     .into_iter()
                     .flatten()
                     .map(|item| self.node(item))
-                    .collect(),
+                    .collect_vec(),
                 items: keywords.get("items").map_or(ANY, |items| self.node(items)),
                 length: count("minItems", "maxItems"),
                 unique: keywords.get("uniqueItems").is_some_and(|unique| unique == true),
@@ -262,7 +261,7 @@ impl<'a> Compiler<'a> {
             required: false,
         };
         let properties = order::sorted(keywords.get("properties"), keywords.get(order::KEYWORD));
-        let properties = properties.into_iter().map(property).collect();
+        let properties = properties.into_iter().map(property).collect_vec();
         let mut object = Object::new(properties, patterns, rest);
         for name in alternative.list("required").into_iter().flatten().filter_map(Value::as_str) {
             match object.properties.iter_mut().find(|property| property.name == name) {
@@ -295,7 +294,7 @@ impl<'a> Compiler<'a> {
 
 fn names(list: Option<&Value>) -> Vec<String> {
     let list = list.and_then(Value::as_array).into_iter().flatten();
-    list.filter_map(Value::as_str).map(Into::into).collect()
+    list.filter_map(Value::as_str).map(Into::into).collect_vec()
 }
 
 /// Adds a form. Unit variants, which schemars lists apart when they have docs, become one `enum`.

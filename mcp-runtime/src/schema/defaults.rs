@@ -9,6 +9,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::{Describe, document};
+use crate::base::lists::Gather;
 use crate::base::secrets::{is_surely_secret, scrub};
 
 /// The note that stands for a default whose value is not published.
@@ -79,7 +80,7 @@ struct Evidence {
 impl Evidence {
     fn of(types: impl Iterator<Item = Describe>) -> Self {
         let mut generator = SchemaGenerator::default();
-        let schemas = types.map(|describe| describe(&mut generator).to_value()).collect();
+        let schemas = types.map(|describe| describe(&mut generator).to_value()).collect_vec();
         let mut found = Self::default();
         each_schema(&mut document(schemas, &generator), |schema| {
             let members = schema.get("enum").and_then(Value::as_array).into_iter().flatten();

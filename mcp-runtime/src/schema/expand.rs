@@ -11,6 +11,7 @@ use super::graph::{Keywords, MEMBER_ALIASES, Origin};
 use super::number::{Amount, key};
 use super::order;
 use crate::base::json::{object, one_or_many};
+use crate::base::lists::Gather;
 
 /// Each flattened enum multiplies the alternatives of its struct.
 const MOST_ALTERNATIVES: usize = 4096;
@@ -261,7 +262,7 @@ impl<'a> Expander<'a> {
             (_, old, new) if old == new => {}
             ("type", old, new) => {
                 let shared = TYPES.iter().filter(|name| has_type(old, name) && has_type(new, name));
-                *old = shared.copied().collect();
+                *old = shared.copied().collect_vec().into();
             }
             ("enum", Value::Array(old), Value::Array(new)) => {
                 old.retain(|a| new.iter().any(|b| equal(a, b)))

@@ -7,6 +7,7 @@ use super::graph::{Choice, Form, Graph, Kind, Node, Origin, Rule};
 use super::portable::{explain, limit, require, scalar};
 use super::{Describe, defaults, document, order};
 use crate::base::json::object;
+use crate::base::lists::Gather;
 
 pub(super) fn describe(describe: Describe) -> Result<Value, String> {
     let mut generator = SchemaGenerator::default();
@@ -74,5 +75,5 @@ fn titled(form: &Form) -> Option<Value> {
     let option = |choice: &Choice| object! {"const": choice.value, "title": label(choice).unwrap_or_else(|| choice.key.clone())};
     let labelled =
         form.kind == Kind::Text && form.choices.iter().any(|choice| label(choice).is_some());
-    labelled.then(|| form.choices.iter().map(option).collect())
+    labelled.then(|| form.choices.iter().map(option).collect_vec().into())
 }

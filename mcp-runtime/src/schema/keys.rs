@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::graph::{Graph, Rule};
 use super::order;
 use super::portable::explain;
+use crate::base::lists::Gather;
 
 /// The spelling of a key that hosts accept.
 pub(crate) fn published(key: &str) -> Cow<'_, str> {
@@ -69,7 +70,7 @@ fn respell_object(schema: &mut Schema) {
             }
             (spelling, property)
         });
-        *properties = respelt.collect();
+        *properties = respelt.collect_map();
     }
     for keyword in ["required", order::KEYWORD] {
         for name in schema.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten() {

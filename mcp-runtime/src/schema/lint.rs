@@ -8,7 +8,7 @@ use crate::base::grammar::check_name;
 impl Graph {
     /// `is_published` is false when this is not the input schema that clients see.
     pub(crate) fn lint(&self, is_published: bool) -> Result<(), String> {
-        self.check_each_form(|form, place| {
+        self.check_each_form(&|form, place| {
             if let Some(limits) = contradiction(form) {
                 return Err(format!(
                     "no value of {place} can fit, as {limits}; correct one of them"
@@ -29,13 +29,13 @@ impl Graph {
     }
 
     pub(super) fn lint_output(&self) -> Result<(), String> {
-        self.check_each_form(|form, place| self.refuse_bare_bytes(form, place))
+        self.check_each_form(&|form, place| self.refuse_bare_bytes(form, place))
     }
 
     /// `check` is also given the form's place, in words.
     fn check_each_form(
         &self,
-        check: impl Fn(&Form, &str) -> Result<(), String>,
+        check: &dyn Fn(&Form, &str) -> Result<(), String>,
     ) -> Result<(), String> {
         let mut seen = vec![false; self.nodes.len()];
         let mut pending: Vec<(Id, String)> = vec![(self.root, String::new())];

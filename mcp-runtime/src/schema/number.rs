@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::constraints::Constraints;
 use crate::base::json::{self, Cursor, Malformed};
+use crate::base::lists::Gather;
 
 /// More digits than any integer type holds.
 const MOST_DIGITS: usize = 40;
@@ -101,7 +102,7 @@ impl Numbers {
             ("maximum", Ordering::Less, true),
             ("exclusiveMaximum", Ordering::Less, false),
         ];
-        let bounds: Box<[_]> = kinds.into_iter().filter_map(bound).collect();
+        let bounds: Box<[_]> = kinds.into_iter().filter_map(bound).collect_vec().into();
         let plain = match sized {
             Some(Width::Integer { min, max }) => {
                 let ends = [min, max.try_into().unwrap_or(i128::MAX)].map(Amount::Whole);

@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::Describe;
 use super::graph::Keywords;
 use crate::base::json::object;
+use crate::base::lists::{Gather, sort_by_number};
 
 /// Beside `properties`: their names.
 pub(crate) const KEYWORD: &str = "$order";
@@ -69,11 +70,11 @@ fn settle(schema: &mut Value) -> bool {
     if schema.get(KEYWORD).is_none()
         && let Some(properties) = schema.get("properties").and_then(Value::as_object)
     {
-        let place = |name: &&str| properties[*name][PLACE].as_u64();
-        let mut names: Vec<_> = properties.keys().map(String::as_str).collect();
+        let place = |name: &&str| properties[*name][PLACE].as_u64().map(|it| it as usize);
+        let mut names = properties.keys().map(String::as_str).collect_vec();
         if !maps_keep_order() {
             names.retain(|name| place(name).is_some());
-            names.sort_by_key(place);
+            sort_by_number(&mut names, |name| place(name).unwrap_or_default());
             weave(&mut names, strings(schema.get("required")));
             is_sure = names.len() >= properties.len() || properties.len() == 1;
         }
@@ -93,7 +94,7 @@ fn settle(schema: &mut Value) -> bool {
 /// Completes the orders in `schema` from `written`, the same type's schema for serializing.
 fn follow(schema: &mut Value, written: &Value) {
     if let Some(order) = schema.get(KEYWORD) {
-        let mut names: Vec<_> = strings(Some(order)).collect();
+        let mut names = strings(Some(order)).collect_vec();
         weave(&mut names, strings(written.get("required")));
         schema[KEYWORD] = names.into();
     }
@@ -126,8 +127,8 @@ pub(super) fn sorted<'a>(
     properties: Option<&'a Value>,
     order: Option<&Value>,
 ) -> Vec<(&'a String, &'a Value)> {
-    let mut sorted: Vec<_> = properties.and_then(Value::as_object).into_iter().flatten().collect();
-    sorted.sort_by_cached_key(|(name, _)| {
+    let mut sorted = properties.and_then(Value::as_object).into_iter().flatten().collect_vec();
+    sort_by_number(&mut sorted, |(name, _)| {
         strings(order).position(|listed| listed == *name).unwrap_or(usize::MAX)
     });
     sorted

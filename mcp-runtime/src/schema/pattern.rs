@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::headers::{MAPS, NESTED};
 use super::portable::explain;
 use crate::base::json::object;
+use crate::base::lists::Gather;
 
 /// Unicode's general categories, which are the names for `\p{..}` that every engine knows.
 const CATEGORIES: &str = "L Lu Ll Lt Lm Lo M Mn Mc Me N Nd Nl No P Pc Pd Ps Pe Pi Pf Po \
@@ -31,10 +32,11 @@ fn make_portable(schema: &mut Value) -> bool {
             (keyword, Value::Object(named)) if MAPS.contains(&keyword) => {
                 named.values_mut().for_each(|inner| is_looser |= make_portable(inner));
                 if keyword == "patternProperties" {
-                    let entries = named.iter().map(|(key, it)| Some((translate(key)?, it.clone())));
-                    match entries.collect() {
-                        Some(translated) => *named = translated,
-                        None => is_lost = true,
+                    let entries =
+                        named.iter().filter_map(|(key, it)| Some((translate(key)?, it.clone())));
+                    is_lost = named.keys().any(|key| translate(key).is_none());
+                    if !is_lost {
+                        *named = entries.collect_map();
                     }
                 }
             }

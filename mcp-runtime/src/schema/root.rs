@@ -7,6 +7,7 @@ use super::graph::{Graph, Id, Node, Object, Property};
 use super::order;
 use super::portable::{Writer, any_of, explain, require, variant};
 use crate::base::json::object;
+use crate::base::lists::Gather;
 
 impl Writer<'_> {
     pub(super) fn root(&mut self) -> Value {
@@ -26,12 +27,12 @@ impl Writer<'_> {
     fn merge(&mut self, root: &Node, outline: &Object) -> Value {
         let graph = self.graph;
         let is_tag = |name: &str| uses(root, name).all(|used| graph[used.node].tag().is_some());
-        let tags: Vec<_> = outline
+        let tags = outline
             .properties
             .iter()
             .map(|property| property.name.as_str())
             .filter(|name| is_tag(name))
-            .collect();
+            .collect_vec();
         let mut schema = object! {"type": "object"};
         let mut unexplained = false;
         for Property { name, node, required, .. } in &outline.properties {
@@ -56,23 +57,20 @@ impl Writer<'_> {
                     allowed
                         .into_iter()
                         .chain(needed.map(|case| format!("Required when {case}.")))
-                        .collect()
+                        .collect_vec()
                 }
             };
             hints.iter().for_each(|hint| explain(&mut property, hint));
             order::append(&mut schema, name, property);
         }
         require(&mut schema, outline);
-        self.others(&mut schema, root.objects().flat_map(Object::others).collect());
+        self.others(&mut schema, root.objects().flat_map(Object::others).collect_vec());
         if unexplained {
             let forms = root.forms.iter().filter_map(|form| {
                 let doc = form.doc.as_ref().map(|doc| format!(" ({doc})")).unwrap_or_default();
                 Some(form.object()?.keys(graph) + &doc)
             });
-            explain(
-                &mut schema,
-                &format!("Has the keys of one of: {}.", forms.collect::<Vec<_>>().join("; ")),
-            );
+            explain(&mut schema, &format!("Has the keys of one of: {}.", forms.join("; ")));
         }
         schema
     }
@@ -89,14 +87,14 @@ impl Writer<'_> {
             }
         }
         let strays = self.strays(root, name);
-        any_of([schema].into_iter().chain(strays).collect())
+        any_of([schema].into_iter().chain(strays).collect_vec())
     }
 
     /// A property as any of the variants has it.
     fn shared(&mut self, root: &Node, name: &str) -> Value {
-        let mut ids: Vec<_> = uses(root, name).map(|used| used.node).collect();
+        let mut ids = uses(root, name).map(|used| used.node).collect_vec();
         ids.dedup();
-        let mut branches: Vec<_> = ids.into_iter().map(|id| self.node(id)).collect();
+        let mut branches = ids.into_iter().map(|id| self.node(id)).collect_vec();
         let mut docs = Vec::new();
         for branch in branches.iter_mut().filter_map(Value::as_object_mut) {
             docs.extend(branch.remove("description").filter(|doc| !docs.contains(doc)));
@@ -110,7 +108,7 @@ impl Writer<'_> {
     /// What `name` may hold in variants that take it as a key of their map.
     fn strays(&mut self, root: &Node, name: &str) -> Vec<Value> {
         let lacking = root.objects().filter(|object| object.property(name).is_none());
-        lacking.flat_map(Object::others).map(|id| self.node(id)).collect()
+        lacking.flat_map(Object::others).map(|id| self.node(id)).collect_vec()
     }
 }
 
@@ -144,6 +142,6 @@ impl Object {
             None if *required => name.clone(),
             None => format!("{name}?"),
         };
-        format!("{{{}}}", self.properties.iter().map(key).collect::<Vec<_>>().join(", "))
+        format!("{{{}}}", self.properties.iter().map(key).join(", "))
     }
 }

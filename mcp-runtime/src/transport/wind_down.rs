@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::recorder::Recorder;
 use super::stop_hooks::StopHooks;
 use crate::SetupError;
-use crate::base::sync::{BoxFuture, Owner, drop_soon, lock, race, run_on_pool};
+use crate::base::sync::{BoxFuture, Owner, drop_soon, lock, race, run_on_pool, start_task};
 use crate::model::core::Core;
 
 /// How long a step has that only tidies up, even if `Limits::shutdown_time` is shorter.
@@ -40,8 +40,8 @@ pub(crate) struct Serving {
     /// With the observers. The core has only weak references to these, since a stuck thread may keep
     /// the core for ever.
     middleware: Mutex<Vec<Owner>>,
-    /// Each gives back its future if it is stopped before it finishes.
-    background: Mutex<JoinSet<Option<BoxFuture<()>>>>,
+    /// With each task is where it leaves its future, if it is stopped before that finishes.
+    background: Mutex<Vec<(JoinHandle<()>, Owner)>>,
     pub(crate) stop_hooks: StopHooks,
     /// Sends the last telemetry as it is dropped, which blocks for a bounded time.
     telemetry: Mutex<Option<Owner>>,
@@ -77,14 +77,18 @@ impl Serving {
     /// Runs a task for as long as the server serves.
     pub(crate) fn spawn(&self, mut task: BoxFuture<()>) {
         let mut is_stopped = self.is_stopped.subscribe();
-        lock(&self.background).spawn(async move {
+        let unfinished = Arc::new(Mutex::new(None));
+        let owner = unfinished.clone();
+        let running = start_task(&self.core.runtime, async move {
             let stopped = async { is_stopped.wait_for(|is_stopped| *is_stopped).await.is_ok() };
             let finished = async {
                 task.as_mut().await;
                 false
             };
-            race(stopped, finished).await.then_some(task)
+            let was_stopped = race(stopped, finished).await;
+            *lock(&unfinished) = was_stopped.then_some(task);
         });
+        lock(&self.background).push((running, owner));
     }
 
     /// Stops reading, ends the handlers, runs the stop hooks, drops the state and flushes.
@@ -148,14 +152,13 @@ impl Serving {
     /// Gives back the background tasks that had not finished, to be dropped.
     async fn stop_background(&self) -> Vec<Owner> {
         self.is_stopped.send_replace(true);
-        let mut background = std::mem::take(&mut *lock(&self.background));
-        let mut owners = Vec::<Owner>::new();
-        let stopping = async {
-            while let Some(task) = background.join_next().await {
-                owners.push(Arc::new(Mutex::new(task.ok())));
+        let background = std::mem::take(&mut *lock(&self.background));
+        let (mut owners, began) = (Vec::new(), Instant::now());
+        for (running, unfinished) in background {
+            if timeout(LAST_WORDS.saturating_sub(began.elapsed()), running).await.is_ok() {
+                owners.push(unfinished);
             }
-        };
-        let _ = timeout(LAST_WORDS, stopping).await;
+        }
         owners
     }
 
@@ -202,7 +205,7 @@ impl Drop for Serving {
         }
         let (core, hooks) = (self.core.clone(), self.stop_hooks.clone());
         let middleware = std::mem::take(&mut *lock(&self.middleware));
-        self.core.runtime.spawn(async move {
+        start_task(&self.core.runtime, async move {
             let limit = core.limits.shutdown_time;
             let _ = timeout(limit, core.handlers_finished()).await;
             if let Err(error) = hooks.run(&core.handle, limit).await {

@@ -9,6 +9,7 @@ use super::{flag, option};
 use crate::Server;
 use crate::base::json;
 use crate::base::limits::SMALLEST_PAGE;
+use crate::base::lists::Gather;
 use crate::model::choice::Effect;
 use crate::model::item::{Ready, ReadyTool};
 use crate::transport::in_process::connection::Connection;
@@ -87,7 +88,7 @@ pub(super) fn costs(connection: &Connection) -> Vec<Cost> {
             bytes: entries.map(|entry| entry.get().len() + 1).sum(),
         }
     };
-    let mut costs: Vec<_> = catalog.toolsets.iter().map(Some).map(cost).collect();
+    let mut costs = catalog.toolsets.iter().map(Some).map(cost).collect_vec();
     if !costs.is_empty() {
         costs.extend(Some(cost(None)).filter(|rest| rest.tools > 0));
     }
@@ -106,6 +107,6 @@ pub(super) fn describe(costs: &[Cost]) -> Option<String> {
         let tokens = bytes.div_ceil(BYTES_PER_TOKEN);
         wrap(&format!("{name}: {tools}{state}, {bytes} bytes, about {tokens} tokens"), 2)
     };
-    let lines: Vec<_> = costs.iter().map(line).collect();
+    let lines = costs.iter().map(line).collect_vec();
     (!lines.is_empty()).then(|| format!("Toolsets:\n{}", lines.join("\n")))
 }

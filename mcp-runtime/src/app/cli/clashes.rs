@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, Command};
 
 use super::flag;
 use super::options::spellings;
+use crate::base::lists::Gather;
 
 const PREFIX: &str = "mcp-";
 /// Our commands carry this in a setting that has no effect on a command without subcommands.
@@ -44,7 +45,7 @@ pub(super) fn settle(mut command: Command) -> Command {
     let inherited = spelt(&command, Arg::is_global_set);
     let own = command.get_subcommands().filter(|it| standard_name(it).is_none());
     let names = own.flat_map(|own| own.get_all_aliases().chain([own.get_name()]));
-    let names: Vec<_> = names.map(String::from).collect();
+    let names = names.map(String::from).collect_vec();
     command.mut_args(|option| give_way(option, &taken)).mut_subcommands(|command| {
         if standard_name(&command).is_none() {
             return command;
@@ -58,7 +59,7 @@ pub(super) fn settle(mut command: Command) -> Command {
 /// Every spelling of the author's options that are `wanted`.
 fn spelt(command: &Command, wanted: fn(&Arg) -> bool) -> Vec<String> {
     let own = command.get_arguments().filter(|it| !is_standard(it) && wanted(it));
-    own.flat_map(spellings).collect()
+    own.flat_map(spellings).collect_vec()
 }
 
 fn give_way(option: Arg, taken: &[String]) -> Arg {

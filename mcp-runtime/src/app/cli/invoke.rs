@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::terminal::{Terminal, count, items, plain, say};
 use super::{JSON, Outcome, flag, option, revision, value, values};
 use crate::base::json::object;
+use crate::base::lists::Gather;
 use crate::model::item::Ready;
 use crate::schema::arguments::Field;
 use crate::schema::keys;
@@ -151,7 +152,7 @@ fn arguments(
         }
     }
     let kept = whole.iter().filter(|(key, _)| listed.iter().all(|(own, _)| own != key));
-    let mut members: Vec<_> = kept.map(|(key, json)| (key.to_string(), json.to_string())).collect();
+    let mut members = kept.map(|(key, json)| (key.to_string(), json.to_string())).collect_vec();
     for (key, given) in &listed {
         let is_whole_list = |json: &String| {
             let inner = parse::<String>(json).unwrap_or_else(|_| json.clone());
@@ -169,7 +170,7 @@ fn arguments(
 
 fn show(response: &Response, only_binary: bool, terminal: &mut Terminal) -> Outcome<()> {
     let (result, parts) = (response.json(), response.parts());
-    let bytes: Vec<_> = parts.iter().copied().filter_map(binary).collect();
+    let bytes = parts.iter().copied().filter_map(binary).collect_vec();
     let is_piped_file = !terminal.is_watched() && parts.len() == 1 && result["messages"].is_null();
     if only_binary && bytes.is_empty() {
         return Err("the result has no binary content; leave out `--binary`".into());
@@ -179,10 +180,10 @@ fn show(response: &Response, only_binary: bool, terminal: &mut Terminal) -> Outc
         return terminal.write(text.as_bytes());
     }
     let messages = items(&result["messages"]);
-    let mut blocks: Vec<_> = parts.into_iter().map(describe).collect();
+    let mut blocks = parts.into_iter().map(describe).collect_vec();
     if messages.len() > 1 {
         let with_role = |it: &Value| format!("[{}]\n{}", plain(&it["role"]), describe(content(it)));
-        blocks = vec![messages.iter().map(with_role).collect::<Vec<_>>().join("\n\n")];
+        blocks = vec![messages.iter().map(with_role).join("\n\n")];
     }
     // A structured result's text is one long line, which people read better unfolded.
     if let ([text], Some(data)) = (&mut blocks[..], response.structured())

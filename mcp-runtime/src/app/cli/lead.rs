@@ -11,6 +11,7 @@ use super::Outcome;
 use super::options::{spellings, takes_values, unicode};
 use super::secrets::is_secret;
 use super::terminal::{say, wrap};
+use crate::base::lists::Gather;
 
 #[derive(Default)]
 pub(super) struct Lead {
@@ -23,9 +24,9 @@ impl Lead {
     /// Finds the words before `command`, and parses the rest again, since the program may have taken
     /// its values out of `matches`. Global options count as the rest wherever they were typed.
     pub(super) fn find(command: &Command, matches: &ArgMatches) -> Outcome<(Self, ArgMatches)> {
-        let typed: Vec<_> = std::env::args_os().skip(1).collect();
-        let path: Vec<_> = command.get_bin_name().unwrap_or_default().split(' ').skip(1).collect();
-        let names: Vec<_> = command.get_all_aliases().chain([command.get_name()]).collect();
+        let typed = std::env::args_os().skip(1).collect_vec();
+        let path = command.get_bin_name().unwrap_or_default().split(' ').skip(1).collect_vec();
+        let names = command.get_all_aliases().chain([command.get_name()]).collect_vec();
         let is_nested = path.last() == Some(&command.get_name());
         let starts = (0..typed.len()).filter(|start| match start.checked_sub(1) {
             Some(before) => is_nested && names.iter().any(|name| typed[before] == *name),
@@ -39,7 +40,7 @@ impl Lead {
             if let Some(parsed) = parsed.filter(is_same) {
                 let words: Vec<_> = words.into_iter().map(unicode).collect::<Outcome<_>>()?;
                 let is_command = |word: &str| path.contains(&word) || names.contains(&word);
-                let unknown = words.iter().filter(|word| !is_command(word)).cloned().collect();
+                let unknown = words.iter().filter(|word| !is_command(word)).cloned().collect_vec();
                 return Ok((Self { words, unknown }, parsed));
             }
         }

@@ -31,6 +31,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 
 use self::job::{Begun, Job, report};
 use self::options::Options;
+use crate::base::lists::Gather;
 use crate::model::core::Identity;
 use crate::{Result, Revision, Server};
 
@@ -145,12 +146,12 @@ fn read(server: &Identity, declare: fn(Command) -> Command) -> Outcome<(Options,
 
 /// The options that come before any command.
 fn standard_options() -> Vec<Arg> {
-    carried_options().into_iter().chain(http::arguments()).collect()
+    carried_options().into_iter().chain(http::arguments()).collect_vec()
 }
 
 /// Those that may also follow a command, and that `install` and `bundle` write into their entry.
 fn carried_options() -> Vec<Arg> {
-    choice::arguments().into_iter().chain([traffic::argument()]).collect()
+    choice::arguments().into_iter().chain([traffic::argument()]).collect_vec()
 }
 
 fn commands() -> Vec<Command> {
@@ -193,7 +194,7 @@ fn program() -> Outcome<std::path::PathBuf> {
 }
 
 fn revision() -> Arg {
-    let names: Vec<_> = Revision::ALL.iter().map(|revision| revision.as_str()).collect();
+    let names = Revision::ALL.iter().map(|revision| revision.as_str()).collect_vec();
     option(REVISION, "DATE", "Speak this revision of MCP in place of the newest")
         .value_parser(names)
         .hide_possible_values(true)

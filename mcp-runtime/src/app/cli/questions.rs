@@ -7,6 +7,7 @@ use super::Outcome;
 use super::list::shape;
 use super::terminal::{Terminal, items, plain, say, wrap};
 use crate::base::json::{member, members, object};
+use crate::base::lists::Gather;
 use crate::schema::Supplied;
 use crate::schema::number::may_be_rounded;
 use crate::transport::in_process::connection::{parse, sampled};
@@ -43,8 +44,8 @@ pub(super) fn ask(terminal: &mut Terminal, method: &str, json: &str) -> Outcome<
 fn fill_in(terminal: &mut Terminal, json: &str) -> Outcome<Value> {
     let (form, mut content): (Value, _) = (parse(json)?, Map::new());
     let names = members(member(json, "properties")).unwrap_or_default();
-    let fields: Vec<_> =
-        names.iter().map(|(name, _)| (&**name, &form["properties"][&**name])).collect();
+    let fields =
+        names.iter().map(|(name, _)| (&**name, &form["properties"][&**name])).collect_vec();
     if fields.iter().any(|(_, field)| field["type"] != "boolean") {
         say(&format!("(Type {DECLINE} to refuse, or end the input to dismiss.)"));
     }
@@ -102,7 +103,9 @@ fn convert(name: &str, field: &Value, line: &str) -> Outcome<Value> {
         (Some("boolean"), "y" | "yes" | "true") => json!(true),
         (Some("boolean"), "n" | "no" | "false") => json!(false),
         (Some("boolean"), _) => return Err("Answer y or n.".into()),
-        (Some("array"), _) => line.split(',').map(str::trim).filter(|it| !it.is_empty()).collect(),
+        (Some("array"), _) => {
+            line.split(',').map(str::trim).filter(|it| !it.is_empty()).collect_vec().into()
+        }
         _ => json!(line),
     };
     // The server checks the answer too, so a schema that cannot be enforced here is left to it.

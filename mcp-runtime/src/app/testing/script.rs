@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Notification;
 use crate::Answer;
+use crate::base::lists::Gather;
 use crate::transport::in_process::connection::{User, parse, sampled};
 
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl User for Script {
         Ok(match (method, answer, only_field) {
             ("sampling/createMessage", Answer::Accepted(Value::String(text)), _) => sampled(&text),
             ("roots/list", Answer::Accepted(Value::Array(uris)), _) => {
-                json!({"roots": uris.iter().map(|uri| json!({"uri": uri})).collect::<Value>()})
+                json!({"roots": uris.iter().map(|uri| json!({"uri": uri})).collect_vec()})
             }
             ("elicitation/create", Answer::Declined, _) => json!({"action": "decline"}),
             ("elicitation/create", Answer::Dismissed, _) => json!({"action": "cancel"}),
@@ -41,7 +42,7 @@ impl User for Script {
             ("elicitation/create", Answer::Accepted(Value::Object(form)), _) => {
                 // A form has no nulls: a field that is `None` is left empty.
                 let filled = form.into_iter().filter(|(_, value)| !value.is_null());
-                json!({"action": "accept", "content": filled.collect::<Value>()})
+                json!({"action": "accept", "content": filled.collect_map()})
             }
             ("elicitation/create", Answer::Accepted(value), Some(field)) => {
                 json!({"action": "accept", "content": {field: value}})

@@ -2,7 +2,9 @@
 //! member, which every server's binary would carry.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
+
+use crate::base::lists::Gather;
 
 /// `object! {"key": value, ..}`. Each value is a Rust expression, so an inner object needs its own
 /// `object!`.
@@ -25,6 +27,5 @@ impl<T: Serialize> Member for T {
 }
 
 pub(crate) fn build(members: &[(&str, &dyn Member)]) -> Value {
-    let members = members.iter().map(|(key, value)| ((*key).to_owned(), value.to_value()));
-    Map::from_iter(members).into()
+    members.iter().map(|(key, value)| (*key, value.to_value())).collect_map().into()
 }

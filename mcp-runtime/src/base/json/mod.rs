@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::base::lists::Gather;
+
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::extent::{is_in_word, is_plain, string_length};
 pub(crate) use self::literal::object;
@@ -58,8 +60,7 @@ pub(crate) fn join(
     members: impl IntoIterator<Item = (impl AsRef<str>, impl fmt::Display)>,
 ) -> String {
     let members = members.into_iter();
-    let members: Vec<_> =
-        members.map(|(key, json)| format!("{}:{json}", Value::from(key.as_ref()))).collect();
+    let members = members.map(|(key, json)| format!("{}:{json}", Value::from(key.as_ref())));
     format!("{{{}}}", members.join(","))
 }
 
@@ -143,13 +144,13 @@ pub(crate) fn canonical(
 ) -> Result<String, Malformed> {
     Ok(match cursor.peek() {
         Some(b'{') => {
-            let mut parts = Vec::new();
+            let mut parts = Vec::<Cow<str>>::new();
             cursor.object(|key, cursor| {
                 let value = canonical(cursor, spell_number);
-                value.map(|value| parts.push(format!("{}:{value}", Value::from(key))))
+                value.map(|value| parts.push(format!("{}:{value}", Value::from(key)).into()))
             })?;
             parts.sort_unstable();
-            format!("{{{}}}", parts.join(","))
+            format!("{{{}}}", parts.iter().join(","))
         }
         Some(b'[') => {
             let mut items = String::new();

@@ -8,7 +8,7 @@ use std::task::Poll;
 use tokio::sync::oneshot;
 
 use super::Context;
-use crate::base::sync::{BoxFuture, lock, poll_once};
+use crate::base::sync::{BoxFuture, lock, poll_once, start_on_pool};
 
 /// Work that may block. It calls its argument when it has finished, just before it wakes its request.
 pub(crate) type BlockingWork = Box<dyn FnOnce(&mut dyn FnMut()) + Send>;
@@ -64,8 +64,11 @@ impl Context {
     }
 
     pub(crate) fn send_to_pool(&self, work: BlockingWork) {
-        let work: Box<dyn FnOnce() + Send> = Box::new(|| work(&mut || {}));
-        self.channel().core.runtime.spawn_blocking(work);
+        let work = || {
+            work(&mut || {});
+            Box::new(()) as _
+        };
+        start_on_pool(&self.channel().core.runtime, Box::new(work));
     }
 
     /// Polls the request with an offer of this thread, and gives the work that took the offer up.

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use super::Context;
 use crate::base::json::{object, one_or_many};
+use crate::base::lists::Gather;
 use crate::base::sync::{BoxFuture, lock};
 use crate::base::{json, seal, wire};
 use crate::protocol::revision::{Feature, Object};
@@ -219,12 +220,12 @@ impl Context {
             message.write(self.revision(), &mut out);
             json::from_bytes::<Box<RawValue>>(&out)
         });
-        let params = self.revision().object().set("messages", messages.collect::<Vec<_>>());
+        let params = self.revision().object().set("messages", messages.collect_vec());
         let inquiry = Inquiry::new(Capability::Sampling, params.set("maxTokens", max_tokens));
         self.question(Ok(inquiry), |json| {
             let content = &parse::<Value>(json)?["content"];
             let blocks = one_or_many(content);
-            let texts: Vec<_> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+            let texts = blocks.iter().filter_map(|block| block["text"].as_str()).collect_vec();
             if texts.is_empty() {
                 Err("The client's model answered without text.".into())
             } else {

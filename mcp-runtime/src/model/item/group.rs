@@ -95,7 +95,8 @@ impl Item {
         keep(&mut inherited.access.scopes, &old.inherited.access.scopes);
         keep(&mut inherited.access.visibility, &old.inherited.access.visibility);
         keep(&mut inherited.middleware, &old.inherited.middleware);
-        toolsets.extend(old.toolsets.iter().cloned());
+        toolsets.retain(|name| !old.toolsets.contains(name));
+        toolsets.extend_from_slice(&old.toolsets);
     }
 }
 

@@ -170,7 +170,7 @@ pub(crate) struct About {
     /// Joins `access` and `middleware` when the item is added to a server.
     inherited: Inherited,
     /// Its own and its groups'. They mean something only for a tool.
-    pub(crate) toolsets: std::collections::BTreeSet<String>,
+    pub(crate) toolsets: Vec<String>,
     pub(crate) access: Access,
     /// From the item's groups, outermost first.
     pub(crate) middleware: Vec<std::sync::Arc<Layer>>,

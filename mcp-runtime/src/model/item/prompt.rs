@@ -4,6 +4,7 @@ use std::panic::Location;
 
 use super::{About, Handler, Main, Ready};
 use crate::base::grammar::check_name;
+use crate::base::lists::Gather;
 use crate::protocol::revision::Object;
 use crate::schema::arguments::{Field, Signature};
 use crate::{Arguments, Context, Message, PromptOutput, Result, Revision};
@@ -77,7 +78,7 @@ impl Ready for ReadyPrompt {
                 .set("description", &field.description)
                 .set("required", field.required)
         };
-        let arguments: Vec<_> = self.signature.fields().iter().map(argument).collect();
+        let arguments = self.signature.fields().iter().map(argument).collect_vec();
         self.prompt
             .about
             .describe(revision)

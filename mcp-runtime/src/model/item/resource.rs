@@ -5,6 +5,7 @@ use std::panic::Location;
 use serde_json::Value;
 
 use super::{About, Cache, Handler, Main, Ready};
+use crate::base::lists::Gather;
 use crate::base::uri::{self, Capture, Template};
 use crate::protocol::extensions::APP_MIME_TYPE;
 use crate::protocol::revision::Object;
@@ -168,11 +169,8 @@ impl ReadyResource {
                 continue;
             }
             // RFC 6570 writes a list with commas, and many clients repeat the key.
-            let items = encoded
-                .split(',')
-                .filter(|_| !encoded.is_empty())
-                .map(decode)
-                .collect::<Result<Vec<_>, _>>()?;
+            let items =
+                encoded.split(',').filter(|_| !encoded.is_empty()).map(decode).try_collect_vec()?;
             match members.iter_mut().find(|(earlier, _)| *earlier == name) {
                 Some((_, Value::Array(earlier))) => earlier.extend(items),
                 _ => members.push((name, items.into())),

@@ -95,7 +95,7 @@ impl Tool {
     /// Puts the tool in a set that users can [turn on or off](crate::Server::tools) by one name.
     #[must_use]
     pub fn toolset(mut self, name: impl Into<String>) -> Self {
-        self.about.toolsets.insert(name.into());
+        self.about.toolsets.push(name.into());
         self
     }
 

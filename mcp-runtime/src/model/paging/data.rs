@@ -6,6 +6,8 @@ use super::page::{Origin, Source, boundary};
 use super::shape::Shape;
 use crate::base::json::{self, Cursor};
 use crate::base::limits::MOST_NESTING;
+use crate::base::lists::Gather;
+use crate::base::lists::sort_by_number;
 
 /// A value of this length or less is never cut, so names and ids stay whole.
 const SHORT: usize = 64;
@@ -60,7 +62,7 @@ fn demanded<'a>(json: &'a str, shape: &Shape<'_>) -> Vec<Entry<'a>> {
     let required = if is_object { shape.required() } else { Vec::new() };
     let is_required = |entry: &Entry| entry.key.as_deref().is_some_and(|it| required.contains(&it));
     let candidates = entries(json).take(if required.is_empty() { least } else { usize::MAX });
-    candidates.filter(|entry| entry.index < least || is_required(entry)).collect()
+    candidates.filter(|entry| entry.index < least || is_required(entry)).collect_vec()
 }
 
 /// The least room in which a value still fits its shape.
@@ -169,16 +171,16 @@ fn choose<'a>(
         let mut left = room;
         let members = entries(json).map(|entry| {
             let least = floor(&entry).max(entry.value.len().min(room / 8));
-            left = left.checked_sub(entry.overhead() + least)?;
-            Some((entry, least))
+            left = left.checked_sub(entry.overhead() + least).ok_or(())?;
+            Ok::<_, ()>((entry, least))
         });
-        if let Some(members) = members.collect() {
+        if let Ok(members) = members.try_collect_vec() {
             return members;
         }
     }
     // Anything else is cut between its entries.
     let mut kept = demanded(json, shape);
-    let demanded: Vec<_> = kept.iter().map(|entry| entry.index).collect();
+    let demanded = kept.iter().map(|entry| entry.index).collect_vec();
     let mut used: usize = kept.iter().map(|entry| entry.text.len() + 1).sum();
     for entry in entries(json).filter(|entry| demanded.binary_search(&entry.index).is_err()) {
         used += entry.text.len() + 1;
@@ -190,25 +192,25 @@ fn choose<'a>(
             break;
         }
     }
-    kept.sort_by_key(|entry| entry.index);
+    sort_by_number(&mut kept, |entry| entry.index);
     let with_least = |entry: Entry<'a>| {
         let least = if used <= room { entry.value.len() } else { floor(&entry) };
         (entry, least)
     };
-    kept.into_iter().map(with_least).collect()
+    kept.into_iter().map(with_least).collect_vec()
 }
 
 /// Adds the spare room to each entry's least. The shortest stay whole, and the rest share equally.
 fn share_out(mut kept: Vec<(Entry<'_>, usize)>, room: usize) -> Vec<(Entry<'_>, usize)> {
     let taken = kept.iter().map(|(entry, least)| entry.overhead() + least).sum();
     let (mut spare, count) = (room.saturating_sub(taken), kept.len());
-    kept.sort_by_key(|(entry, least)| entry.value.len() - least);
+    sort_by_number(&mut kept, |(entry, least)| entry.value.len() - least);
     for (nth, (entry, own)) in kept.iter_mut().enumerate() {
         let wanted = entry.value.len() - *own;
         let given = if wanted <= spare { wanted } else { spare / (count - nth) };
         (*own, spare) = (*own + given, spare - given);
     }
-    kept.sort_by_key(|(entry, _)| entry.index);
+    sort_by_number(&mut kept, |(entry, _)| entry.index);
     kept
 }
 

@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 use super::Room;
 use super::page::{NOTICE, Origin, Page, Piece, boundary, lines, quoted};
 use crate::base::json;
+use crate::base::lists::{Gather, sort_by_number};
 
 /// In characters.
 pub(super) const LONGEST_PHRASE: usize = 200;
@@ -90,7 +91,7 @@ impl Search {
                 finder.find_iter(&self.folded[from..]).map(|at| from + at..from + at + length),
             );
         }
-        hits.sort_by_key(|hit| hit.start);
+        sort_by_number(&mut hits, |hit| hit.start);
         let mut passages: Vec<Range<usize>> = Vec::new();
         for hit in hits {
             if passages.last().is_some_and(|last| hit.end <= last.end) {
@@ -135,14 +136,16 @@ impl Folding {
     fn of(phrase: &str) -> Self {
         /// Each letter beyond ASCII that folding changes. Only Unicode's first two planes have case.
         static CHANGED: LazyLock<Vec<char>> =
-            LazyLock::new(|| ('\u{80}'..'\u{20000}').filter(|it| lower(*it) != *it).collect());
+            LazyLock::new(|| ('\u{80}'..'\u{20000}').filter(|it| lower(*it) != *it).collect_vec());
         if phrase.is_ascii() {
             return Self(Vec::new());
         }
-        let wanted: Vec<_> = phrase.chars().map(lower).collect();
+        let wanted = phrase.chars().map(lower).collect_vec();
         let forms = CHANGED.iter().filter(|form| wanted.contains(&lower(**form)));
         Self(
-            forms.map(|form| (Finder::new(&form.to_string()).into_owned(), lower(*form))).collect(),
+            forms
+                .map(|form| (Finder::new(&form.to_string()).into_owned(), lower(*form)))
+                .collect_vec(),
         )
     }
 

@@ -7,12 +7,11 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::task::AbortHandle;
-
 use super::cursor::ID_LENGTH;
 use crate::base::budget::{Charge, SMALL};
+use crate::base::lists::Gather;
 use crate::base::seal;
-use crate::base::sync::lock;
+use crate::base::sync::{OwnedTask, lock, start_task};
 use crate::model::core::Core;
 use crate::protocol::failure::Failure;
 
@@ -35,13 +34,7 @@ struct Rest {
     pages: Arc<[Arc<str>]>,
     bytes: usize,
     charge: Charge,
-    expiry: AbortHandle,
-}
-
-impl Drop for Rest {
-    fn drop(&mut self) {
-        self.expiry.abort();
-    }
+    _expiry: OwnedTask,
 }
 
 impl Kept {
@@ -58,7 +51,8 @@ impl Kept {
         if let Some(replicas) = core.handle.sharing() {
             // Whatever Redis is not told to drop expires there.
             for id in evicted {
-                tokio::spawn(replicas.drop_pages(&id));
+                let dropping = replicas.drop_pages(&id);
+                start_task(&core.runtime, async { drop(dropping.await) });
             }
             if is_kept && replicas.keep_pages(&id, pages, lifetime).await.is_err() {
                 tracing::warn!(
@@ -99,14 +93,14 @@ impl Kept {
         };
         evicted.extend(losers.iter().map(|(_, rest)| rest.id.clone()));
         let (server, whose, which) = (Arc::downgrade(core), owner.clone(), id.to_owned());
-        let expiry = tokio::spawn(async move {
+        let expiry = start_task(&core.runtime, async move {
             tokio::time::sleep(lifetime).await;
             if let Some(core) = server.upgrade() {
-                remove(&mut lock(&core.kept.0), &whose, |rest| rest.id == which);
+                remove(&mut lock(&core.kept.0), &whose, &|rest| rest.id == which);
             }
         });
-        let (id, pages, expiry) = (id.into(), pages.clone(), expiry.abort_handle());
-        add(&mut holdings, owner, Rest { id, pages, bytes, charge, expiry });
+        let (id, pages, _expiry) = (id.into(), pages.clone(), OwnedTask(expiry));
+        add(&mut holdings, owner, Rest { id, pages, bytes, charge, _expiry });
         true
     }
 
@@ -119,7 +113,9 @@ impl Kept {
     ) -> Result<Vec<Arc<str>>, Failure> {
         let indexes = numbers.start - 1..numbers.end - 1;
         match (core.kept.touch(owner, id), core.handle.sharing()) {
-            (Some(pages), _) => Ok(indexes.map_while(|index| pages.get(index).cloned()).collect()),
+            (Some(pages), _) => {
+                Ok(indexes.map_while(|index| pages.get(index).cloned()).collect_vec())
+            }
             (None, Some(replicas)) => replicas.load_pages(id, indexes).await,
             (None, None) => Ok(Vec::new()),
         }
@@ -127,7 +123,7 @@ impl Kept {
 
     fn touch(&self, owner: &Owner, id: &str) -> Option<Arc<[Arc<str>]>> {
         let mut holdings = lock(&self.0);
-        let rest = remove(&mut holdings, owner, |rest| rest.id == id)?;
+        let rest = remove(&mut holdings, owner, &|rest| rest.id == id)?;
         let pages = rest.pages.clone();
         add(&mut holdings, owner.clone(), rest);
         Some(pages)
@@ -147,7 +143,7 @@ fn make_room(
         let own = holdings.get(owner).map_or(0, |holding| holding.bytes) + bytes;
         let largest = holdings.iter().max_by_key(|(_, holding)| holding.bytes);
         let loser = largest.filter(|(_, it)| it.bytes > own).map_or(owner, |(id, _)| id).clone();
-        let Some(oldest) = remove(holdings, &loser, |_| true) else { return false };
+        let Some(oldest) = remove(holdings, &loser, &|_| true) else { return false };
         losers.push((loser, oldest));
     }
     true
@@ -164,7 +160,7 @@ fn add(holdings: &mut HashMap<Owner, Holding>, owner: Owner, rest: Rest) -> &mut
 fn remove(
     holdings: &mut HashMap<Owner, Holding>,
     owner: &Owner,
-    is_wanted: impl Fn(&Rest) -> bool,
+    is_wanted: &dyn Fn(&Rest) -> bool,
 ) -> Option<Rest> {
     let holding = holdings.get_mut(owner)?;
     let rest = holding.results.remove(holding.results.iter().position(is_wanted)?)?;

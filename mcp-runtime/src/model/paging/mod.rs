@@ -14,7 +14,7 @@ mod shape;
 mod split;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -24,7 +24,7 @@ pub(crate) use self::read_more::{READ_MORE, read_more};
 use self::{cursor::Cursor, page::Label, split::Split};
 use crate::base::json::object;
 use crate::base::limits::SMALLEST_PAGE;
-use crate::base::sync::{joined, run_on_pool};
+use crate::base::sync::{joined, lock, run_on_pool, start_task};
 use crate::model::channel::Channel;
 use crate::model::item::{Ready, ReadyTool};
 use crate::schema::Supplied;
@@ -127,8 +127,10 @@ pub(crate) async fn first_page(
     context: &Context,
 ) -> ToolResult {
     let (runtime, context) = (&context.channel().core.runtime, context.clone());
+    let page = Arc::<Mutex<ToolResult>>::default();
+    let written = page.clone();
     // Spawned, since a plain function's request is polled outside the runtime.
-    let paging = runtime.spawn(async move {
+    let paging = start_task(runtime, async move {
         let (channel, lifetime) = (context.channel(), lifetime(&tool, &context));
         let (room, revision) = (Room::on(channel), context.revision());
         let owner = channel.caller().map(Caller::id).map(String::from);
@@ -148,9 +150,10 @@ pub(crate) async fn first_page(
             true => None,
             false => Kept::keep(&channel.core, owner, rest, lifetime).await,
         };
-        split.finish(id.map(|id| Cursor { id, page: 1, searched: 0 }))
+        *lock(&written) = split.finish(id.map(|id| Cursor { id, page: 1, searched: 0 }));
     });
-    joined(paging).await
+    joined(paging).await;
+    std::mem::take(&mut *lock(&page))
 }
 
 fn lifetime(_tool: &ReadyTool, context: &Context) -> Duration {

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::Room;
 use super::find::LONGEST_PHRASE;
 use crate::base::json;
+use crate::base::lists::Gather;
 use crate::protocol::content::{Block, Body};
-use crate::{Content, Revision, ToolResult};
+use crate::{Content, Revision};
 
 /// About what a host that shows blocks as JSON puts around each.
 pub(super) const FRAME: usize = 32;
@@ -124,8 +125,7 @@ impl<'a> Page<'a> {
                 );
                 continue;
             };
-            let parsed = ToolResult::parse(&format!(r#"{{"content":[{shell}]}}"#));
-            let mut block = parsed.ok().and_then(|mut it| it.content.pop()).unwrap_or("".into());
+            let mut block = Content::parse(shell.get()).unwrap_or("".into());
             text_mut(&mut block).into_iter().for_each(|own| text.clone_into(own));
             blocks.push(block);
         }
@@ -276,7 +276,7 @@ impl Packer {
             let index = json::raw(&Index { label: label.clone(), count, left, pieces });
             [&text, "\n", index.get()].concat().into()
         };
-        self.pages.into_iter().map(write).collect()
+        self.pages.into_iter().map(write).collect_vec()
     }
 }
 

@@ -4,6 +4,8 @@
 
 use serde_json::Value;
 
+use crate::base::lists::Gather;
+
 /// Every subschema that may apply to a value. With none, the value is free.
 #[derive(Clone)]
 pub(super) struct Shape<'a> {
@@ -42,12 +44,12 @@ impl<'a> Shape<'a> {
     }
 
     fn inside(&self, pick: impl Fn(&'a Value) -> Option<&'a Value>) -> Self {
-        Self::gather(self.root, self.schemas.iter().copied().filter_map(pick).collect())
+        Self::gather(self.root, self.schemas.iter().copied().filter_map(pick).collect_vec())
     }
 
     pub(super) fn required(&self) -> Vec<&'a str> {
         let lists = self.schemas.iter().filter_map(|schema| schema["required"].as_array());
-        lists.flatten().filter_map(Value::as_str).collect()
+        lists.flatten().filter_map(Value::as_str).collect_vec()
     }
 
     /// The highest value of a keyword such as `minItems`.

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::Content;
 use crate::Revision;
 use crate::base::json::{self, Cursor};
+use crate::base::lists::Gather;
 use crate::base::secrets::scrub;
 use crate::base::wire::{close, key, member, quoted_json_member, raw_member};
 use crate::protocol::envelope::meta_keys;
@@ -42,7 +43,7 @@ impl ToolResult {
     /// A success. Empty text is left out, since some models' providers refuse it.
     pub fn new(content: impl IntoIterator<Item = impl Into<Content>>) -> Self {
         let content = content.into_iter().map(Into::into).filter(|block| !block.is_empty());
-        Self { content: content.collect(), ..Self::default() }
+        Self { content: content.collect_vec(), ..Self::default() }
     }
 
     /// A failure, for the model to read and recover from.
@@ -122,7 +123,7 @@ impl ToolResult {
             }
         }
         let texts = self.content.iter().filter_map(Content::as_text);
-        texts.chain(self.structured().filter(|_| !self.has_text())).collect::<Vec<_>>().join("\n")
+        texts.chain(self.structured().filter(|_| !self.has_text())).join("\n")
     }
 
     /// Writes the result in at most `room` bytes: whole, or without its text copy, or as a failure.

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::Result;
 use crate::base::grammar::{Part, parse_template};
+use crate::base::lists::Gather;
 use crate::base::uri::{Encoding, Template, expand, normalize};
 
 /// The URI that a resource's `template` has for these variables, each percent-encoded.
@@ -31,7 +32,7 @@ pub fn uri(template: &str, variables: impl Serialize) -> Result<String> {
 
 fn build(template: &str, given: Value) -> Result<String, String> {
     let parts = parse_template(template)?;
-    let variables = name(parts.iter().flat_map(Part::variables).collect(), given)?;
+    let variables = name(parts.iter().flat_map(Part::variables).collect_vec(), given)?;
     let mut in_path = Vec::new();
     for part in &parts {
         let Part::Variable { name, .. } = part else { continue };
@@ -62,7 +63,7 @@ fn name(names: Vec<&String>, given: Value) -> Result<Map<String, Value>, String>
     let variables = match given {
         Value::Object(named) => named,
         Value::Array(values) if values.len() == names.len() => {
-            names.iter().map(|&name| name.clone()).zip(values).collect()
+            names.iter().map(|&name| name.clone()).zip(values).collect_map()
         }
         Value::Array(values) => {
             return Err(format!(

@@ -2,6 +2,7 @@
 
 use super::problems::{Path, shorten};
 use crate::base::json::Cursor;
+use crate::base::lists::Gather;
 use crate::base::spelling::nearest;
 use crate::schema::graph::{Count, Form, Graph, Kind, Node, Object, Rule};
 use crate::schema::number::{Amount, Numbers, Width};
@@ -16,7 +17,7 @@ pub(super) fn mismatch(graph: &Graph, node: &Node, json: &str) -> String {
     let members =
         node.forms.iter().flat_map(|form| &form.choices).filter_map(|choice| choice.value.as_str());
     let guess = text
-        .and_then(|text| nearest(&text, members))
+        .and_then(|text| nearest(&text, &members.collect_vec()))
         .map(|name| format!("; did you mean {name:?}?"));
     format!(
         "expected {}, got {}{}",
@@ -28,13 +29,13 @@ pub(super) fn mismatch(graph: &Graph, node: &Node, json: &str) -> String {
 
 /// What `node` takes. `json` is what came, or empty.
 pub(super) fn expected(graph: &Graph, node: &Node, json: &str) -> String {
-    let mut forms: Vec<_> = node.advertised().map(|form| describe(graph, form, json)).collect();
+    let mut forms = node.advertised().map(|form| describe(graph, form, json)).collect_vec();
     forms.dedup();
     match forms.len() {
         _ if node.any => "any JSON value".into(),
         0 if node.forms.is_empty() => "no value at all".into(),
         0 => "null".into(),
-        _ => list(forms.into_iter(), " or "),
+        _ => list(&mut forms.into_iter(), " or "),
     }
 }
 
@@ -62,10 +63,10 @@ fn node_at<'g>(graph: &'g Graph, at: &Path<'_>) -> Option<&'g Node> {
 }
 
 pub(super) fn unknown_key(object: &Object, key: &str) -> String {
-    let names = || object.properties.iter().map(|property| property.name.as_str());
+    let names = object.properties.iter().map(|property| property.name.as_str()).collect_vec();
     let patterns = object.patterns.iter().map(|(pattern, _)| format!("any that matches {pattern}"));
-    let valid = list(names().map(|name| format!("`{name}`")).chain(patterns), ", ");
-    match nearest(key, names()) {
+    let valid = list(&mut names.iter().map(|name| format!("`{name}`")).chain(patterns), ", ");
+    match nearest(key, &names) {
         _ if valid.is_empty() => "unknown key; no keys are taken here".into(),
         Some(name) => format!("unknown key; did you mean `{name}`? Valid keys: {valid}"),
         None => format!("unknown key. Valid keys: {valid}"),
@@ -90,7 +91,7 @@ pub(super) fn got(json: &str) -> String {
 }
 
 fn describe(graph: &Graph, form: &Form, json: &str) -> String {
-    let members = || list(form.choices.iter().map(|choice| choice.value.to_string()), ", ");
+    let members = || list(&mut form.choices.iter().map(|choice| choice.value.to_string()), ", ");
     match &form.rule {
         _ if form.choices.len() == 1 => members(),
         _ if !form.choices.is_empty() => format!("one of {}", members()),
@@ -150,7 +151,7 @@ pub(super) fn number(numbers: &Numbers, json: &str) -> String {
             let high = high.map(|(high, inclusive)| {
                 format!(" {} {high}", if inclusive { "of at most" } else { "below" })
             });
-            low.into_iter().chain(high).collect::<Vec<_>>().join(" and")
+            low.into_iter().chain(high).join(" and")
         }
     };
     let noun = if numbers.is_integer() { "an integer" } else { "a number" };
@@ -171,8 +172,8 @@ pub(super) fn plural(count: u64, unit: &str) -> String {
     format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
 
-fn list(mut entries: impl Iterator<Item = String>, separator: &str) -> String {
-    let listed = entries.by_ref().take(MOST_LISTED).collect::<Vec<_>>().join(separator);
+fn list(entries: &mut dyn Iterator<Item = String>, separator: &str) -> String {
+    let listed = entries.take(MOST_LISTED).join(separator);
     match entries.count() {
         0 => listed,
         more => format!("{listed} and {more} more"),

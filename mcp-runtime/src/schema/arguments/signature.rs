@@ -10,6 +10,7 @@ use super::survey::survey;
 use super::walk::Checked;
 use super::{Mirrored, Parameter, UnknownKeys};
 use crate::base::json::object;
+use crate::base::lists::Gather;
 use crate::schema::graph::{ALIASES, Form, Graph, Keywords, Kind, Node, Object, Origin, Rule};
 use crate::schema::portable::{Direction, publish};
 use crate::schema::{defaults, document, headers, keys, order, pattern};
@@ -120,7 +121,7 @@ impl Signature {
             is_quick: independent
                 && slots.iter().all(|slot| slot.plain && slot.parameter.is_standard()),
             takes_any_json: graph.has_any(),
-            names: slots.iter().map(|slot| slot.parameter.name.clone()).collect(),
+            names: slots.iter().map(|slot| slot.parameter.name.clone()).collect_vec().into(),
             slots,
             contract,
             supplied: enforced,
@@ -225,7 +226,9 @@ impl Parts {
     }
 
     fn finish(mut self) -> Vec<Value> {
-        self.end_run(Keywords::from_iter([("type".into(), "object".into())]));
+        let mut last = Keywords::new();
+        last.insert("type".into(), "object".into());
+        self.end_run(last);
         self.finished
     }
 }
@@ -273,7 +276,7 @@ impl Position {
         parts.required.extend(is_required.then(|| name.as_str().into()));
         parts.order.push(name.as_str().into());
         parts.properties.insert(name.clone(), schema);
-        let keys = [name].into_iter().chain(parameter.aliases.clone()).collect();
+        let keys = [name].into_iter().chain(parameter.aliases.clone()).collect_vec();
         Ok(Self { parameter, keys, open: false, plain: false })
     }
 
@@ -311,7 +314,7 @@ impl Position {
                 r#"give it a name instead, or give an enum a tag with `#[serde(tag = "..")]`"#;
             return Err(format!("it is not always a JSON object; {remedy}"));
         }
-        let keys = root.properties().map(|property| property.name.clone()).collect();
+        let keys = root.properties().map(|property| property.name.clone()).collect_vec();
         let open = root.objects().any(Object::is_open);
         let part = match (parameter.absent)() {
             _ if own == true => object! {"additionalProperties": true},
@@ -370,7 +373,7 @@ fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
                 .map(|choice| {
                     choice.value.as_str().map_or_else(|| choice.value.to_string(), Into::into)
                 })
-                .collect(),
+                .collect_vec(),
         });
         Field {
             name: property.name.clone(),
@@ -378,8 +381,8 @@ fn fields(graph: &Graph, published: &Value) -> Vec<Field> {
             required: property.required,
             is_list: schema["type"] == "array",
             is_bytes: node.forms.iter().any(|form| graph.is_base64(form)),
-            choices: choices.collect(),
+            choices: choices.collect_vec(),
         }
     });
-    fields.collect()
+    fields.collect_vec()
 }

@@ -1,9 +1,8 @@
 //! Learns at start-up what a type's schema does not say: its aliases, and where it may drop keys.
 
-use std::collections::HashMap;
-
 use super::probe::{Answer, Ask, NO_FIELD, Probe, Question, identity};
 use super::trial::{Trial, may_drop_keys};
+use crate::base::lists::Gather;
 use crate::schema::graph::{ANY, Form, Graph, Id, Kind, Node, Object, Property, Rule};
 
 /// Adds to the graph what the type at `start` tells of itself and of the types inside it.
@@ -28,7 +27,7 @@ pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[Str
             Some(Answer::Names(names)) => {
                 let identities =
                     names.iter().filter_map(|name| Some((identity(ask, &path, name)?, *name)));
-                add_aliases(&mut graph.nodes[id].forms, &identities.collect::<Vec<_>>());
+                add_aliases(&mut graph.nodes[id].forms, &identities.collect_vec());
                 // Of the types that list their fields, only an enum with `tag` and `content` copies.
                 let is_tag = |name: &&str| {
                     graph[id].objects().all(|it| {
@@ -53,7 +52,7 @@ pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[Str
         if flattens && !is_map && only.is_none() && graph[id].objects().any(Object::is_open) {
             graph.nodes[id].fields = Some(Box::new(Fields::new(ask, &path, &graph[id])));
         }
-        let below = |key: &str| path.iter().cloned().chain([key.into()]).collect();
+        let below = |key: &str| path.iter().cloned().chain([key.into()]).collect_vec();
         for form in graph[id].forms.iter().filter(|_| flattens || !is_copied) {
             match &form.rule {
                 Rule::List(list) if list.prefix.is_empty() => {
@@ -78,21 +77,22 @@ pub(super) fn survey(graph: &mut Graph, start: Id, ask: Ask, known: Option<&[Str
 pub(crate) struct Fields {
     ask: Ask,
     path: Vec<String>,
-    names: HashMap<u64, String>,
+    names: Vec<(u64, String)>,
 }
 
 impl Fields {
     fn new(ask: Ask, path: &[String], node: &Node) -> Self {
         let named = |it: &Property| Some((identity(ask, path, &it.name)?, it.name.clone()));
-        let mut names: HashMap<_, _> = node.properties().filter_map(named).collect();
+        let mut names = node.properties().filter_map(named).collect_vec();
         // The keys of whatever is flattened share the identity of a key that is no field.
-        names.retain(|own, _| Some(*own) != identity(ask, path, NO_FIELD));
+        names.retain(|(own, _)| Some(*own) != identity(ask, path, NO_FIELD));
         Self { ask, path: path.into(), names }
     }
 
     /// The name of the field that serde would give `key` to.
     pub(super) fn taking(&self, key: &str) -> Option<&str> {
-        self.names.get(&identity(self.ask, &self.path, key)?).map(String::as_str)
+        let wanted = identity(self.ask, &self.path, key)?;
+        self.names.iter().rfind(|(own, _)| *own == wanted).map(|(_, name)| name.as_str())
     }
 }
 
@@ -106,8 +106,8 @@ fn add_aliases(forms: &mut [Form], names: &[(u64, &str)]) {
         }
     }
     for group in names.chunk_by(|a, b| a.0 == b.0) {
-        let mut owners: Vec<_> =
-            listed.iter_mut().filter(|(own, _)| group.iter().any(|it| it.1 == *own)).collect();
+        let mut owners =
+            listed.iter_mut().filter(|(own, _)| group.iter().any(|it| it.1 == *own)).collect_vec();
         // A hand-written `Deserialize` may give all of its names one identity.
         if owners.iter().any(|owner| owner.0 != owners[0].0) {
             continue;

@@ -11,6 +11,7 @@ use super::probe::{Ask, NO_FIELD, Probe, Question, identity};
 use super::problems::Path;
 use super::walk::{Fit, Step, Walk};
 use crate::base::json::{Cursor, join, members};
+use crate::base::lists::{Gather, sort_by_number};
 use crate::schema::graph::{ANY, Graph, Id, Kind, Object, Property, Rest, Rule};
 
 const DROPPED: &str = "would be ignored, as it belongs to a group of keys in which one is missing \
@@ -22,9 +23,10 @@ pub(super) fn may_drop_keys(graph: &Graph, start: Id) -> bool {
     let is_suspect = |Property { node, required, .. }: &Property| {
         !required && !graph[*node].admits(Kind::Null) && !graph[*node].has_default()
     };
-    let (mut seen, mut pending) = (HashSet::from([ANY]), vec![start]);
+    let (mut seen, mut pending) = (vec![false; graph.nodes.len()], vec![start]);
     while let Some(id) = pending.pop() {
-        for form in if seen.insert(id) { &graph[id].forms[..] } else { &[] } {
+        let is_new = id != ANY && !std::mem::replace(&mut seen[id], true);
+        for form in if is_new { &graph[id].forms[..] } else { &[] } {
             match &form.rule {
                 Rule::Object(object) if object.properties.iter().any(is_suspect) => return true,
                 Rule::Object(object) => pending
@@ -72,9 +74,12 @@ impl Trial {
     fn discarded(&self, walk: &mut Walk<'_>, json: &str) -> Step<Option<usize>> {
         walk.spend_on_text(json)?;
         let all = members(json).unwrap_or_default();
-        let mut own: Vec<_> =
-            all.iter().map(|(key, json)| (&**key, *json)).filter(|it| self.is_own(it.0)).collect();
-        own.sort_by_key(|member| Some(member.0) == self.tag);
+        let mut own = all
+            .iter()
+            .map(|(key, json)| (&**key, *json))
+            .filter(|it| self.is_own(it.0))
+            .collect_vec();
+        sort_by_number(&mut own, |member| (Some(member.0) == self.tag).into());
         let count = Cell::new(None);
         let _ = (self.ask)(Probe { path: &self.path, question: Question::Read(&own, &count) });
         Ok(count.get())
@@ -129,7 +134,7 @@ impl Search<'_, '_> {
             })
         };
         let Some(form) = graph[id].objects().find(fits) else { return Ok(()) };
-        let is_new = self.tried.insert((id, sent.iter().map(|it| it.0.to_string()).collect()));
+        let is_new = self.tried.insert((id, sent.iter().map(|it| it.0.to_string()).collect_vec()));
         let is_whole = json.len() == self.whole.len();
         for member @ (key, value) in sent.iter().filter(|it| !is_whole || self.trial.is_own(&it.0))
         {

@@ -12,6 +12,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Expected,
 use serde_json::{Map, Value};
 
 use crate::base::json::object;
+use crate::base::lists::Gather;
 use crate::schema::{Describe, order};
 
 /// Past these, a part of the type is published as any value.
@@ -93,7 +94,7 @@ impl Survey<'_> {
             Shape::Tuple(length) => {
                 let mut items = Vec::new();
                 for _ in 0..length {
-                    items.push(self.below(Step::After(items.iter().map(sample).collect())));
+                    items.push(self.below(Step::After(items.iter().map(sample).collect_vec())));
                 }
                 object! {"type": "array", "prefixItems": items, "minItems": length, "maxItems": length}
             }
@@ -144,7 +145,7 @@ impl Survey<'_> {
                 object! {"type": "object", "properties": properties, "required": [name], "additionalProperties": false}
             }
         });
-        object! {"oneOf": forms.collect::<Value>()}
+        object! {"oneOf": forms.collect_vec()}
     }
 }
 
@@ -155,10 +156,10 @@ fn sample(schema: &Value) -> Value {
         Some("string") => listed("enum").next().cloned().unwrap_or_else(|| "1".into()),
         Some("integer" | "number") => 1.into(),
         Some("boolean") => false.into(),
-        Some("array") => listed("prefixItems").map(sample).collect(),
+        Some("array") => listed("prefixItems").map(sample).collect_vec().into(),
         Some("object") => {
             let required = listed("required").filter_map(Value::as_str);
-            required.map(|name| (name, sample(&schema["properties"][name]))).collect()
+            required.map(|name| (name, sample(&schema["properties"][name]))).collect_map().into()
         }
         _ => listed("oneOf").next().map_or(Value::Null, sample),
     }

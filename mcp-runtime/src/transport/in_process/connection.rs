@@ -21,6 +21,7 @@ use super::ending::Ending;
 use super::message::Message;
 pub(crate) use super::profile::Profile;
 use crate::base::json::{member, members, object};
+use crate::base::lists::Gather;
 use crate::base::sync::{BoxFuture, lock, thread_waker, wait};
 use crate::dispatch::{Dispatched, Reply};
 use crate::model::channel::Channel;
@@ -96,7 +97,7 @@ impl Connection {
     #[cfg(feature = "cli")]
     pub(crate) fn obey(&self, signal: impl Future<Output = ()> + Send + 'static) {
         let ending = self.ending.clone();
-        self.core.runtime.spawn(async move {
+        crate::base::sync::start_task(&self.core.runtime, async move {
             signal.await;
             ending.interrupt().await;
         });
@@ -165,7 +166,7 @@ impl Connection {
             |id: &Value| id.as_str().is_some_and(|id| channel.session.expects_response(id));
         set_aside.retain(|it| it.method.is_none() || it.id.as_ref().is_some_and(is_open));
         let due = set_aside.extract_if(.., |message| !message.answers_other_than(sent.id));
-        *received = due.chain(received.drain(..)).collect();
+        *received = due.chain(received.drain(..)).collect_vec().into();
     }
 
     /// Answers the questions of a request that was sent with these `params`, until its reply.
@@ -195,10 +196,9 @@ impl Connection {
                 }
                 return Ok(verdict);
             }
-            let answers = Map::from_iter([
-                ("inputResponses".into(), answer_all(input_requests, user)?),
-                ("requestState".into(), request_state.into()),
-            ]);
+            let mut answers = Map::new();
+            answers.insert("inputResponses".into(), answer_all(input_requests, user)?);
+            answers.insert("requestState".into(), request_state.into());
             sent = self.start(method, params, answers)?;
         }
         Err(format!("the server was still asking questions after {MOST_ROUNDS} rounds"))
@@ -454,11 +454,12 @@ pub(crate) fn answer_all(
     questions: Vec<(Cow<'_, str>, &str)>,
     user: &mut dyn User,
 ) -> Result<Value, String> {
-    let answers = questions.into_iter().map(|(key, question)| {
+    let mut answers = object! {};
+    for (key, question) in questions {
         let method: String = parse(member(question, "method"))?;
-        Ok((key, user.answer(&method, member(question, "params"))?))
-    });
-    answers.collect()
+        answers[&*key] = user.answer(&method, member(question, "params"))?;
+    }
+    Ok(answers)
 }
 
 fn client_info() -> Value {

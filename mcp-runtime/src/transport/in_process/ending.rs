@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::SetupError;
-use crate::base::sync::lock;
+use crate::base::sync::{lock, start_task};
 use crate::model::session::Session;
 use crate::transport::wind_down::{Serving, Transport};
 
@@ -13,13 +13,15 @@ use crate::transport::wind_down::{Serving, Transport};
 pub(super) struct Ending {
     serving: Serving,
     pub(super) session: Mutex<Arc<Session>>,
+    outcome: Mutex<Option<Result<(), SetupError>>>,
     /// Once this is set, the task that heard the signal ends the process.
     is_signalled: AtomicBool,
 }
 
 impl Ending {
     pub(super) fn new(serving: Serving) -> Arc<Self> {
-        Arc::new(Self { serving, session: Mutex::default(), is_signalled: AtomicBool::new(false) })
+        let (session, outcome, is_signalled) = Default::default();
+        Arc::new(Self { serving, session, outcome, is_signalled })
     }
 
     /// Winds the server down and ends the process.
@@ -35,16 +37,24 @@ impl Ending {
 
     /// Winds the server down, and blocks this thread until that is done.
     pub(super) fn finish(self: &Arc<Self>, patience: Duration) -> Result<(), SetupError> {
-        let ((sender, outcome), ending) = (std::sync::mpsc::channel(), self.clone());
+        let (ending, began) = (self.clone(), Instant::now());
         let Serving { core, stop_hooks, .. } = &self.serving;
-        core.runtime.spawn(async move { sender.send(ending.wind_down(patience).await) });
+        let task = start_task(&core.runtime, async move {
+            let outcome = ending.wind_down(patience).await;
+            *lock(&ending.outcome) = Some(outcome);
+        });
         // The bound is for a runtime whose every thread is stuck.
         let step = core.limits.shutdown_time.max(Duration::from_millis(1250));
-        let outcome = outcome.recv_timeout(step.saturating_mul(4 + 2 * stop_hooks.count()));
+        let bound = step.saturating_mul(4 + 2 * stop_hooks.count());
+        while !task.is_finished() && began.elapsed() < bound {
+            std::thread::sleep(Duration::from_micros(200));
+        }
         while self.is_signalled.load(Ordering::Acquire) {
             std::thread::park();
         }
-        outcome.unwrap_or_else(|_| Err(SetupError("the server did not stop".into())))
+        lock(&self.outcome)
+            .take()
+            .unwrap_or_else(|| Err(SetupError("the server did not stop".into())))
     }
 
     async fn wind_down(&self, patience: Duration) -> Result<(), SetupError> {

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use super::connection::{Verdict, parse};
 use crate::base::json;
+use crate::base::lists::Gather;
 
 /// The server's answer to one request.
 ///
@@ -32,8 +33,10 @@ impl Response {
         let (Ok(raw) | Err(raw)) = verdict;
         // Read one by one, so that a structured result too deep for a `Value` costs only itself.
         let members = json::members(raw.get()).into_iter().flatten();
-        let json =
-            members.map(|(key, json)| (key, parse::<Value>(json).unwrap_or_default())).collect();
+        let json = members
+            .map(|(key, json)| (key, parse::<Value>(json).unwrap_or_default()))
+            .collect_map()
+            .into();
         Self { request, raw, json, is_refusal, questions: Vec::new() }
     }
 
@@ -112,11 +115,11 @@ impl Response {
     /// Each block of content, whatever the method.
     pub(crate) fn parts(&self) -> Vec<&Value> {
         let all = ["content", "contents", "messages"].map(|key| self.json[key].as_array());
-        all.into_iter().flatten().flatten().map(content).collect()
+        all.into_iter().flatten().flatten().map(content).collect_vec()
     }
 
     fn texts(&self) -> Vec<&str> {
-        self.parts().into_iter().filter_map(|part| part["text"].as_str()).collect()
+        self.parts().into_iter().filter_map(|part| part["text"].as_str()).collect_vec()
     }
 
     fn message(&self) -> String {

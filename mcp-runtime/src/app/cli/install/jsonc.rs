@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::app::cli::Outcome;
 use crate::base::json::object;
+use crate::base::lists::sort_by_number;
 
 fn parse(text: &str) -> Outcome<ParseResult<'_>> {
     // No host takes the parser's other liberties.
@@ -63,7 +64,7 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
     let first = root.properties.first().map(|first| source.margin(first.start()));
     source.step = first.filter(|margin| !margin.is_empty()).unwrap_or(source.step);
     let mut edits = source.edit(&root, keys, value)?;
-    edits.sort_by_key(|(span, _)| span.start);
+    sort_by_number(&mut edits, |(span, _)| span.start);
     let mut text = text.to_owned();
     edits.into_iter().rev().for_each(|(span, replacement)| text.replace_range(span, &replacement));
     Ok(text)
