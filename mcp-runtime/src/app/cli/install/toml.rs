@@ -1,15 +1,29 @@
-//! Edits TOML by replacing the spans that toml_edit finds. Its own writer would change line
+//! Edits TOML by replacing the spans that its parser finds. toml_edit's writer would change line
 //! endings, regroup dotted keys and drop the comments above a table that is removed.
 
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use toml_edit::{Document, Item, TableLike};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use crate::app::cli::Outcome;
+use crate::base::lists::Gather;
 
-fn parse(text: &str) -> Outcome<Document<&str>> {
-    Document::parse(text).map_err(|error| {
+/// A table's span is its header, its braces, or else the part of a longer key that implies it.
+type Item<'a> = Spanned<DeValue<'a>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Written {
+    AsValue,
+    AsHeader,
+    /// The root, a list of tables that have headers, or a table that longer keys imply.
+    Not,
+}
+
+fn parse(text: &str) -> Outcome<Item<'_>> {
+    let root = DeTable::parse(text).map(|root| Item::new(0..0, DeValue::Table(root.into_inner())));
+    root.map_err(|error| {
         let span = error.span().unwrap_or_default();
         let line = text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
         let cause = match (error.message(), text.get(span)) {
@@ -22,19 +36,19 @@ fn parse(text: &str) -> Outcome<Document<&str>> {
 
 /// The settings. Scalars are all read as text, and a list of tables as an empty list.
 pub(super) fn read(text: &str) -> Outcome<Value> {
-    Ok(to_json(parse(text)?.as_item(), text))
+    Ok(to_json(&parse(text)?, text))
 }
 
-fn to_json(item: &Item, text: &str) -> Value {
-    if let Some(table) = item.as_table_like() {
-        return table.iter().map(|(key, item)| (key, to_json(item, text))).collect();
-    }
-    match item.as_value() {
-        Some(toml_edit::Value::Array(items)) => {
-            items.iter().map(|item| to_json(&Item::Value(item.clone()), text)).collect()
-        }
-        Some(scalar) => scalar.as_str().unwrap_or(&text[span(item)]).into(),
-        None => json!([]),
+fn to_json(item: &Item<'_>, text: &str) -> Value {
+    match item.get_ref() {
+        DeValue::Table(table) => table
+            .iter()
+            .map(|(key, item)| (&**key.get_ref(), to_json(item, text)))
+            .collect_map()
+            .into(),
+        DeValue::Array(_) if written(item, text) == Written::Not => json!([]),
+        DeValue::Array(items) => items.iter().map(|item| to_json(item, text)).collect_vec().into(),
+        scalar => scalar.as_str().unwrap_or(&text[item.span()]).into(),
     }
 }
 
@@ -45,15 +59,15 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
     let newline = if is_crlf { "\r\n" } else { "\n" };
     let pair = |depth: usize| format!("{} = {}", dotted(&keys[depth..]), literal(value));
     let mut along = (0..=keys.len()).filter_map(|n| Some((n, find(&document, &keys[..n])?)));
-    let (depth, holder) = along.rfind(|it| is_written(it.1)).unwrap_or((0, document.as_item()));
-    // Where the holder's last pair ends. Under a header, only the entry's own pairs count.
-    let own = keys.get(depth..2).filter(|_| holder.is_table()).unwrap_or_default();
-    let pairs = holder.as_table_like().map(TableLike::get_values).unwrap_or_default().into_iter();
-    let pairs = pairs.filter(|(path, _)| path.iter().zip(own).all(|(key, own)| key.get() == *own));
-    let last = pairs.filter_map(|(_, value)| Some(value.span()?.end)).max();
-    let inside = span(holder).start + 1;
-    let (span, replacement) = match (holder.is_value(), last) {
-        (true, _) if depth == keys.len() => (span(holder), literal(value)),
+    let (depth, holder) =
+        along.rfind(|it| written(it.1, text) != Written::Not).unwrap_or((0, &document));
+    let is_value = written(holder, text) == Written::AsValue;
+    // Under a header, only the entry's own pairs count.
+    let last =
+        end_of_pairs(holder, keys.get(depth..2).filter(|_| !is_value).unwrap_or_default(), text);
+    let inside = holder.span().start + 1;
+    let (span, replacement) = match (is_value, last) {
+        (true, _) if depth == keys.len() => (holder.span(), literal(value)),
         (true, Some(end)) => (end..end, format!(", {}", pair(depth))),
         (true, None) => (inside..inside, format!(" {} ", pair(depth))),
         _ if depth == keys.len() => {
@@ -79,12 +93,14 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
 /// Removes everything under `keys`, from the end. Comments on lines of their own stay.
 pub(super) fn remove(text: &str, keys: &[&str]) -> Outcome<String> {
     let mut text = text.to_owned();
-    while let Some((key, parents)) = keys.split_last() {
+    loop {
         let document = parse(&text)?;
-        let Some(parent) = find(&document, parents) else { break };
-        let Some(last) = parent.get(key).and_then(last_written) else { break };
-        let Range { start, end } = span(last);
-        if parent.is_inline_table() {
+        let Some(last) = find(&document, keys).and_then(|it| last_written(it, &text)) else {
+            break;
+        };
+        let Range { start, end } = last.span();
+        let is_value = |item: &Item<'_>| written(item, &text) == Written::AsValue;
+        if (0..keys.len()).any(|depth| find(&document, &keys[..depth]).is_some_and(is_value)) {
             // A member goes with the comma after it, or else with the one before it.
             let start = text[..start].rfind([',', '{', '\n']).map_or(0, |mark| mark + 1);
             let (before, after) = (&text[..start], &text[end..]);
@@ -96,7 +112,7 @@ pub(super) fn remove(text: &str, keys: &[&str]) -> Outcome<String> {
         }
         // A line goes with the line break before it, and a header with a blank line too.
         let mut before = &text[..text[..start].rfind('\n').map_or(0, |at| at + 1)];
-        for _ in 0..if last.is_value() { 1 } else { 2 } {
+        for _ in 0..if is_value(last) { 1 } else { 2 } {
             before = before.strip_suffix("\r\n").or(before.strip_suffix('\n')).unwrap_or(before);
         }
         let mut after = &text[line_end(&text, end)..];
@@ -108,29 +124,51 @@ pub(super) fn remove(text: &str, keys: &[&str]) -> Outcome<String> {
     Ok(text)
 }
 
-fn find<'a>(document: &'a Document<&str>, keys: &[&str]) -> Option<&'a Item> {
-    keys.iter().try_fold(document.as_item(), |item, key| item.get(key))
+fn find<'a>(document: &'a Item<'a>, keys: &[&str]) -> Option<&'a Item<'a>> {
+    keys.iter().try_fold(document, |item, key| item.get_ref().get(*key))
 }
 
-/// Whether the item is a value or has a header, and is not only implied by longer keys.
-fn is_written(item: &Item) -> bool {
-    let is_dotted = item.as_table_like().is_some_and(TableLike::is_dotted);
-    !is_dotted && !item.as_table().is_some_and(|table| table.is_implicit())
+/// How the item itself stands in the text.
+fn written(item: &Item<'_>, text: &str) -> Written {
+    match (item.get_ref(), text[item.span()].as_bytes()) {
+        (DeValue::Table(_), [b'{', ..]) => Written::AsValue,
+        (DeValue::Table(_), [b'[', ..]) => Written::AsHeader,
+        (DeValue::Table(_), _) => Written::Not,
+        (DeValue::Array(items), _)
+            if items.iter().any(|it| written(it, text) == Written::AsHeader) =>
+        {
+            Written::Not
+        }
+        _ => Written::AsValue,
+    }
+}
+
+/// Where the last of a table's `key = value` pairs ends, among those whose key starts with `start`.
+fn end_of_pairs(table: &Item<'_>, start: &[&str], text: &str) -> Option<usize> {
+    let mut last = None;
+    for (key, item) in table.get_ref().as_table()? {
+        last = last.max(match written(item, text) {
+            _ if start.first().is_some_and(|first| first != key.get_ref()) => None,
+            Written::AsValue => Some(item.span().end),
+            Written::AsHeader => None,
+            Written::Not => end_of_pairs(item, start.get(1..).unwrap_or_default(), text),
+        });
+    }
+    last
 }
 
 /// The header or value that comes last in the text, among `item` and what is under it.
-fn last_written(item: &Item) -> Option<&Item> {
-    if let Some(tables) = item.as_array_of_tables() {
-        return last_written(item.get(tables.len().checked_sub(1)?)?);
+fn last_written<'a>(item: &'a Item<'a>, text: &str) -> Option<&'a Item<'a>> {
+    let (table, mut last) = match (item.get_ref(), written(item, text)) {
+        (DeValue::Array(tables), Written::Not) => return last_written(tables.last()?, text),
+        (DeValue::Table(table), Written::Not) => (table, None),
+        (DeValue::Table(table), Written::AsHeader) => (table, Some(item)),
+        _ => return Some(item),
+    };
+    for inner in table.values().filter_map(|it| last_written(it, text)) {
+        last = last.filter(|last| last.span().start > inner.span().start).or(Some(inner));
     }
-    let table = item.as_table_like().filter(|_| item.is_table() || !is_written(item));
-    let inner = table.into_iter().flat_map(TableLike::iter).filter_map(|it| last_written(it.1));
-    inner.chain(is_written(item).then_some(item)).max_by_key(|item| span(item).start)
-}
-
-/// Where a value or a table's header is.
-fn span(item: &Item) -> Range<usize> {
-    item.span().unwrap_or_default()
+    last
 }
 
 fn line_end(text: &str, from: usize) -> usize {
@@ -142,14 +180,14 @@ fn dotted(keys: &[&str]) -> String {
         true => key.to_string(),
         false => literal(&json!(key)),
     };
-    keys.iter().map(quoted).collect::<Vec<_>>().join(".")
+    keys.iter().map(quoted).join(".")
 }
 
 /// JSON's strings are TOML's, once the delete character is escaped.
 fn literal(value: &Value) -> String {
     match value {
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", "))
+            format!("[{}]", items.iter().map(literal).join(", "))
         }
         _ => value.to_string().replace('\u{7f}', "\\u007f"),
     }
