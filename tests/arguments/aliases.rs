@@ -117,7 +117,10 @@ fn parameters_have_aliases() {
     assert!(server.refusal(r#"{"q":"long"}"#).contains("3 characters"));
     assert!(server.refusal(r#"{"q":"a","text":"b"}"#).contains("more than once"));
     let properties = &server.listing()["inputSchema"]["properties"];
-    assert_eq!(*properties, json!({"query": {"type": "string", "maxLength": 3}}));
+    assert_eq!(
+        *properties,
+        json!({"query": {"type": "string", "maxLength": 3, "description": "(at most 3 characters)"}})
+    );
     let clash = taking(Arg::<u8>::new("a").alias("b")).arg(Arg::<u8>::new("b"));
     assert!(mistake(clash).contains("two arguments are named `b`"));
 }

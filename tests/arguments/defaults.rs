@@ -164,6 +164,9 @@ fn null_is_none_whatever_the_default() {
     assert_eq!(server.call(r#"{"a":null,"b":null}"#).unwrap(), "None None");
     assert_eq!(server.call("{}").unwrap(), "Some(5) Some(30)");
     let hint = "Send null for none; leave it out for the default.";
-    assert_eq!(published::<Keep>()["properties"]["days"]["description"], hint);
+    assert_eq!(
+        published::<Keep>()["properties"]["days"]["description"],
+        format!("{hint} (default 30)")
+    );
     assert_eq!(server.listing()["inputSchema"]["properties"]["b"]["description"], hint);
 }

@@ -16,6 +16,7 @@ mod portable;
 mod properties;
 mod random;
 mod refusals;
+mod restated;
 mod schemas;
 mod serializers;
 mod supplied;

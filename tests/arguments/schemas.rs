@@ -28,10 +28,10 @@ fn a_function_becomes_the_portable_schema() {
     }
     let mut server = serve(group![search]);
     let expected = json!({"type": "object", "required": ["query"], "properties": {
-        "query": {"type": "string", "minLength": 1, "description": "What to look for"},
-        "limit": {"type": "integer", "minimum": 0, "maximum": 100, "default": 20},
+        "query": {"type": "string", "minLength": 1, "description": "What to look for. (at least 1 character)"},
+        "limit": {"type": "integer", "minimum": 0, "maximum": 100, "default": 20, "description": "(at most 100; default 20)"},
         "order": {"type": "string", "enum": ["new", "old"], "description": "new: latest first. old: earliest first"},
-        "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3},
+        "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3, "description": "(at most 3 items)"},
         "near": {"type": "object", "description": "Where to look.", "required": ["x"],
             "properties": {"x": {"type": "number"}, "y": {"type": "number"}}},
     }});
@@ -132,9 +132,12 @@ fn a_tool_without_parameters_has_empty_properties() {
 fn a_tuple_has_one_items_schema() {
     assert_eq!(
         published::<(i32, i32)>(),
-        json!({"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2})
+        json!({"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2, "description": "(exactly 2 items)"})
     );
-    assert_eq!(published::<(i32, String)>()["description"], "Items in order: integer, string.");
+    assert_eq!(
+        published::<(i32, String)>()["description"],
+        "Items in order: integer, string. (exactly 2 items)"
+    );
     assert!(published::<Vec<Value>>()["items"]["anyOf"].is_array());
 }
 

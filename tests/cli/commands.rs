@@ -189,6 +189,7 @@ fn the_check_names_what_hosts_refuse() {
     let findings = report["findings"].as_array().unwrap();
     let expected = [
         ("warning", "server name with `_`"),
+        ("warning", "what the server is for"),
         ("error", "68 characters"),
         ("warning", "what `anything` is for"),
         ("error", "`arguments.anything` is a bare"),
@@ -203,6 +204,22 @@ fn the_check_names_what_hosts_refuse() {
     // Warnings alone fail only when asked to.
     assert!(sandbox.fixture(&["check"]).out().contains("0 errors"));
     assert_eq!(sandbox.fixture(&["check", "--strict"]).code, Some(1));
+}
+
+#[test]
+fn the_check_names_prompts_that_a_host_cannot_use() {
+    let report = Sandbox::new().variant("prompts", &["check", "--json"]).json();
+    let findings = report["findings"].as_array().unwrap().iter();
+    let findings: Vec<_> = findings.map(|it| format!("{} {}", it["item"], it["problem"])).collect();
+    let expected = [
+        ("chat", "Gemini CLI reads only its first"),
+        ("repeat", "Nothing says what `times` is for"),
+        ("repeat", "as opencode fetches it"),
+    ];
+    assert_eq!(findings.len(), expected.len(), "{findings:#?}");
+    for (finding, (prompt, problem)) in findings.iter().zip(expected) {
+        assert!(finding.contains(prompt) && finding.contains(problem), "{finding}");
+    }
 }
 
 #[test]

@@ -41,6 +41,16 @@ struct Keyed {
     maps: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+struct Placed {
+    #[arg(long, env = "ATLAS")]
+    atlas: PathBuf,
+    #[arg(long, env = "CACHE", default_value = "cache")]
+    cache: PathBuf,
+    #[arg(long, env = "ZOO_TOKEN")]
+    url: Option<String>,
+}
+
 #[data]
 struct Order {
     /// How many.
@@ -134,6 +144,21 @@ fn chat(
     topic: &str,
 ) -> Vec<Message> {
     vec![Message::user(format!("Explain {topic}.")), Message::assistant("Gladly.")]
+}
+
+/// Ask for a song.
+#[prompt]
+fn repeat(#[arg(default = 2)] times: u32) -> String {
+    format!("Sing it {times} times.")
+}
+
+/// Ask for a poem.
+#[prompt]
+fn rhyme(
+    /// What it is about.
+    topic: &str,
+) -> String {
+    format!("Rhyme about {topic}.")
 }
 
 #[derive(clap::Args)]
@@ -292,6 +317,15 @@ fn main() -> ExitCode {
         Ok("keyed") => server.run_with(|it, Keyed { zoo, volume, maps }| {
             Ok(it.instructions(format!("{zoo} {volume} {maps:?}")))
         }),
+        Ok("placed") => server.run_with(|it, Placed { atlas, cache, .. }| {
+            Ok(it.instructions(format!("{atlas:?} {cache:?}")))
+        }),
+        Ok("prompts") => server![chat, repeat, rhyme].description("Prompts.").run(),
+        Ok("names") => {
+            let names = ["fits".into(), "a".repeat(54)];
+            let tools = names.map(|name: String| Tool::blocking(name, |_, _| Ok(())));
+            tools.into_iter().fold(server, |it, tool| it.with(tool.description("A tool."))).run()
+        }
         Ok("toolsets") => with_toolsets().run(),
         Ok("bytes") => server![upload].run(),
         Ok("misfit") => server![event].run(),

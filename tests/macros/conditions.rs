@@ -63,7 +63,10 @@ fn free_functions_and_their_parameters_follow_conditions() {
         present
     ]);
     assert_eq!(client.names("tools"), ["present"]);
-    assert_eq!(client.tool("present")["inputSchema"]["properties"]["kept"]["description"], "Kept.");
+    assert_eq!(
+        client.tool("present")["inputSchema"]["properties"]["kept"]["description"],
+        "Kept. (default 4)"
+    );
     assert_eq!(client.text("present", json!({})), "4");
 }
 

@@ -233,6 +233,15 @@ fn both_introductions_give_the_identity_and_instructions() {
 }
 
 #[test]
+fn the_instructions_default_to_the_description() {
+    for revision in [MODERN, LEGACY] {
+        let server = Server::new("a", "1").description("Counts sheep.");
+        let introduction = Wire::serve(server).open(revision).introduce();
+        assert_eq!(introduction["result"]["instructions"], "Counts sheep.");
+    }
+}
+
+#[test]
 fn versions_and_methods_are_refused_as_each_era_requires() {
     let mut wire = open(MODERN);
     let mut error = |method: &str, change: fn(&mut Value)| {

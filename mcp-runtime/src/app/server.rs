@@ -130,7 +130,7 @@ impl Server {
         self
     }
 
-    /// Tells people what the server is for.
+    /// Says what the server is for. It is also the default for [`instructions`](Self::instructions).
     pub fn description(mut self, description: impl Into<String>) -> Self {
         self.identity.description = Some(description.into());
         self
@@ -148,7 +148,8 @@ impl Server {
         self
     }
 
-    /// Tells the model when and how to use the server. Hosts put it in the system prompt.
+    /// Tells the model when and how to use the server. Hosts put it in the system prompt, and
+    /// Codex shows its models nothing else at first. The default is the description.
     pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
         self.instructions = Some(instructions.into());
         self
@@ -299,8 +300,8 @@ impl Server {
             stream_slots: Slots::new(self.limits.streams, "streams"),
             #[cfg(feature = "tasks")]
             tasks: crate::model::tasks::Tasks::new(&self.limits, self.task_store),
+            instructions: self.instructions.or_else(|| self.identity.description.clone()),
             identity: self.identity,
-            instructions: self.instructions,
             page_size: self.page_size,
             cache: self.cache,
             limits: self.limits,

@@ -23,6 +23,7 @@ pub(crate) mod pattern;
 pub(crate) mod portable;
 pub(crate) mod quoted;
 mod respell;
+pub(crate) mod restate;
 mod root;
 mod sure;
 

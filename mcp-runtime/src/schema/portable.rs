@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::graph::{
     ALIASES, Choice, Count, Form, Graph, Id, Keywords, Kind, List, Node, Object, Rule,
 };
+use super::restate::restate;
 use super::{definition_name, order, pattern};
 use crate::base::json::object;
 
@@ -67,6 +68,8 @@ impl Writer<'_> {
         for text in own.into_iter().flatten().chain(hints.as_ref().and_then(Value::as_str)) {
             explain(&mut schema, text);
         }
+        let authors_text =
+            schema.get("description").and_then(Value::as_str).unwrap_or_default().to_owned();
         if self.direction == Direction::Input && node.null_is_not_default() && !node.any {
             explain(&mut schema, "Send null for none; leave it out for the default.");
         }
@@ -80,6 +83,9 @@ impl Writer<'_> {
             if kept && !value.is_null() {
                 schema[keyword] = value.clone();
             }
+        }
+        if self.direction == Direction::Input {
+            restate(&mut schema, node, &authors_text);
         }
         schema
     }

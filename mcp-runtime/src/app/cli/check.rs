@@ -8,12 +8,14 @@ use serde_json::Value;
 use super::terminal::{Terminal, count, items, members, plain, wrap};
 use super::{JSON, Outcome, choice, flag, list};
 use crate::base::json::object;
-use crate::transport::in_process::connection::{Connection, parse};
+use crate::schema::restate::without_note;
+use crate::transport::in_process::Notification;
+use crate::transport::in_process::connection::{Connection, User, parse};
 
 const STRICT: &str = "--strict";
 /// Models' APIs take names this long, and Claude Code calls a tool `mcp__SERVER__TOOL`.
-const LONGEST_NAME: usize = 64;
-const LONGEST_IN_CURSOR: usize = 60;
+pub(super) const LONGEST_NAME: usize = 64;
+pub(super) const LONGEST_IN_CURSOR: usize = 60;
 /// OpenAI's API takes no more, from all of a host's servers together.
 const MOST_TOOLS: usize = 128;
 /// Claude Code cuts off descriptions and instructions here.
@@ -31,6 +33,17 @@ struct Findings {
     /// The item being checked.
     item: String,
     all: Vec<Value>,
+}
+
+/// Stands in for the user of a host that cannot ask questions.
+struct Nobody;
+
+impl User for Nobody {
+    fn answer(&mut self, _: &str, _: &str) -> Outcome<Value> {
+        Err("nobody can be asked".into())
+    }
+
+    fn notice(&mut self, _: Notification) {}
 }
 
 pub(super) fn run(
@@ -51,6 +64,9 @@ pub(super) fn run(
             findings.described("it", entry);
             for argument in items(&entry["arguments"]) {
                 findings.described(&format!("`{}`", plain(&argument["name"])), argument);
+            }
+            if kind == "prompt" {
+                findings.prompt(connection, entry);
             }
         }
     }
@@ -115,6 +131,9 @@ impl Findings {
         if tools > MOST_TOOLS {
             self.error(format!("It has {tools} tools, and OpenAI's models take {MOST_TOOLS}. Merge some, or put some in a toolset that is off by default."));
         }
+        if instructions.is_none_or(|text| text.trim().is_empty()) {
+            self.warning("Nothing says what the server is for, so Codex shows its models only the name. Add `Server::description` or `Server::instructions`.".into());
+        }
         self.brief("instructions", instructions.unwrap_or_default());
     }
 
@@ -152,8 +171,26 @@ impl Findings {
         }
     }
 
+    /// Fetches a prompt as opencode does: once, with `$1`, `$2` and so on for its arguments.
+    fn prompt(&mut self, connection: &mut Connection, prompt: &Value) {
+        let names = items(&prompt["arguments"]).iter().map(|argument| plain(&argument["name"]));
+        let arguments: Value = names.zip(1..).map(|(name, n)| (name, format!("${n}"))).collect();
+        let params = object! {"name": prompt["name"], "arguments": arguments};
+        let verdict = connection.request("prompts/get", &params.to_string(), &mut Nobody);
+        let Some(result) = verdict.ok().and_then(|it| parse::<Value>(it.ok()?.get()).ok()) else {
+            return self.warning("It fails as opencode fetches it: with `$1`, `$2` and so on for its arguments, and no way to ask the user. Take text, and write it into the prompt.".into());
+        };
+        let messages = items(&result["messages"]);
+        if messages.len() != 1 || messages[0]["content"]["type"] != "text" {
+            self.warning(
+                "Gemini CLI reads only its first message, which must be text. Return one `String`."
+                    .into(),
+            );
+        }
+    }
+
     fn described(&mut self, what: &str, entry: &Value) {
-        if entry["description"].as_str().is_none_or(|text| text.trim().is_empty()) {
+        if entry["description"].as_str().is_none_or(|text| without_note(text).trim().is_empty()) {
             self.warning(format!("Nothing says what {what} is for. Give it a doc comment."));
         }
     }

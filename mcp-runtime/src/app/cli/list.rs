@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::terminal::{Terminal, items, plain, wrap};
 use super::{JSON, Outcome, choice, flag, revision};
 use crate::base::json::{self, member, members, object};
+use crate::schema::restate::without_note;
 use crate::transport::in_process::connection::{Connection, parse};
 
 const SECTIONS: [(&str, &str); 4] = [
@@ -105,7 +106,8 @@ fn fields(json: &str, schema: &Value, indent: usize, lines: &mut Vec<String>) {
 fn field(name: &str, schema: &Value, is_required: bool, indent: usize, lines: &mut Vec<String>) {
     let optional = if is_required || schema.get("default").is_some() { "" } else { ", optional" };
     lines.push(wrap(&format!("- {name}: {}{optional}", shape(schema)), indent));
-    lines.extend(schema["description"].as_str().map(|text| wrap(text, indent + 4)));
+    let description = schema["description"].as_str().map(without_note).filter(|it| !it.is_empty());
+    lines.extend(description.map(|text| wrap(text, indent + 4)));
 }
 
 /// A schema in a few words, such as "integer, 1 to 16, default 3".
