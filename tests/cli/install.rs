@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::{Wire, text};
 use crate::{Sandbox, read, run, write};
 
-const HOSTS: [(&str, &str); 7] = [
+pub const HOSTS: [(&str, &str); 9] = [
     ("vscode", "servers"),
     ("claude-desktop", "mcpServers"),
     ("claude-code", "mcpServers"),
@@ -14,6 +14,8 @@ const HOSTS: [(&str, &str); 7] = [
     ("gemini", "mcpServers"),
     ("zed", "context_servers"),
     ("codex", "mcp_servers"),
+    ("opencode", "mcp"),
+    ("copilot", "mcpServers"),
 ];
 
 const JSON: &str = r#"// Mine.
@@ -46,7 +48,7 @@ name = "a"
 name = "b"
 "#;
 
-fn file(sandbox: &Sandbox, args: &[&str]) -> PathBuf {
+pub fn file(sandbox: &Sandbox, args: &[&str]) -> PathBuf {
     let shown = sandbox.fixture(&[&["install", "--print"], args].concat()).err;
     let path = PathBuf::from(shown.trim_start_matches("This belongs in ").trim_end_matches(":\n"));
     assert!(path.starts_with(&sandbox.home) || path.starts_with(&sandbox.project), "{shown}");
@@ -54,7 +56,7 @@ fn file(sandbox: &Sandbox, args: &[&str]) -> PathBuf {
 }
 
 /// The entry in a file that had nothing else. Our TOML values are also JSON.
-fn entry(settings: &str, section: &str) -> Value {
+pub fn entry(settings: &str, section: &str) -> Value {
     let Some(table) = settings.strip_prefix("[mcp_servers.fixture]\n") else {
         return serde_json::from_str::<Value>(settings).unwrap()[section]["fixture"].take();
     };
@@ -79,9 +81,16 @@ fn each_hosts_entry_starts_the_server_from_another_folder() {
 
         let entry = entry(&read(&path), section);
         let string = |value: &Value| value.as_str().unwrap().to_owned();
-        let mut command = Command::new(string(&entry["command"]));
-        command.args(entry["args"].as_array().unwrap().iter().map(string));
-        command.env("GREETING", string(&entry["env"]["GREETING"])).current_dir(&sandbox.home);
+        let (words, env) = match entry["command"].as_array() {
+            Some(words) => (words.clone(), &entry["environment"]),
+            None => {
+                let args = entry["args"].as_array().unwrap().iter();
+                ([&entry["command"]].into_iter().chain(args).cloned().collect(), &entry["env"])
+            }
+        };
+        let mut command = Command::new(string(&words[0]));
+        command.args(words[1..].iter().map(string));
+        command.env("GREETING", string(&env["GREETING"])).current_dir(&sandbox.home);
         let settings = Wire::spawn(&mut command).call("settings", json!({}));
         let files = [sandbox.project.join("a.md")];
         let expected =
@@ -304,6 +313,7 @@ fn secrets_stay_out_of_a_projects_file_unless_asked() {
     for (host, expected) in [
         ("vscode", r#""API_TOKEN": "${env:API_TOKEN}""#),
         ("claude-code", r#""API_TOKEN": "${API_TOKEN}""#),
+        ("opencode", r#""API_TOKEN": "{env:API_TOKEN}""#),
         ("codex", r#"env_vars = ["API_TOKEN"]"#),
         ("claude-desktop", r#""API_TOKEN": "hunter2""#),
     ] {
@@ -314,36 +324,13 @@ fn secrets_stay_out_of_a_projects_file_unless_asked() {
 }
 
 #[test]
-fn the_trial_start_does_not_get_the_shells_variables() {
-    let sandbox = Sandbox::new();
-    let install = |more: &[&str]| {
-        let args = [&["install", "claude-desktop", "--label=needs-variable"], more].concat();
-        run(sandbox.command("cli-fixture", &args).env("NEEDED", "1"), "")
-    };
-    install(&[]).fails(1, "NEEDED is not set");
-    install(&["--env=NEEDED"]).out();
-}
-
-#[test]
-fn a_required_options_variable_is_carried_over_as_a_secret() {
-    let sandbox = Sandbox::new();
-    let install = |host| {
-        let mut command = sandbox.command("cli-fixture", &["install", host, "--env=FIXTURE=keyed"]);
-        run(command.envs([("FIXTURE", "keyed"), ("ZOO", "hunter2")]), "")
-    };
-    install("zed").fails(1, "`ZOO` looks like a secret");
-    assert!(install("claude-code").out().contains("Your pass to the zoo"));
-    assert!(read(&file(&sandbox, &["claude-code"])).contains(r#""ZOO": "${ZOO}""#));
-    install("claude-desktop").out();
-    assert!(read(&file(&sandbox, &["claude-desktop"])).contains(r#""ZOO": "hunter2""#));
-}
-
-#[test]
 fn an_entry_that_would_not_work_is_not_written() {
     let sandbox = Sandbox::new();
     for (args, reason) in [
         (&["vscode", "--env=A=${input:x}"][..], "part of `A` as a variable"),
         (&["gemini", "--label=$HOME"], "part of `--label` as a variable"),
+        (&["copilot", "--env=A=$HOME"], "part of `A` as a variable"),
+        (&["opencode", "--label={file:x}"], "part of `--label` as a variable"),
         (&["zed", "--root=absent"], "the root is missing"),
         (&["zed", "--as=a b"], "as a name"),
         (&["zed", "--env==1"], "takes KEY=VALUE"),
@@ -366,12 +353,97 @@ fn each_host_has_its_files() {
         ("gemini", ".gemini/settings.json", ".gemini/settings.json"),
         ("zed", ".zed/settings.json", ".config/zed/settings.json"),
         ("codex", ".codex/config.toml", ".codex/config.toml"),
+        ("opencode", "opencode.json", ".config/opencode/opencode.json"),
+        ("copilot", ".mcp.json", ".copilot/mcp-config.json"),
     ] {
         assert_eq!(file(&sandbox, &[host]), sandbox.project.join(project));
         assert_eq!(file(&sandbox, &[host, "--user"]), sandbox.home.join(user));
     }
     let desktop = sandbox.home.join(".config/Claude/claude_desktop_config.json");
     assert_eq!(file(&sandbox, &["claude-desktop"]), desktop);
+
+    for (host, variable, inside) in [
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("zed", "FLATPAK_XDG_CONFIG_HOME", "zed/settings.json"),
+        ("copilot", "COPILOT_HOME", "mcp-config.json"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/opencode.json"),
+    ] {
+        let moved = sandbox.home.join("moved");
+        let mut command = sandbox.command("cli-fixture", &["install", host, "--user"]);
+        run(command.env(variable, &moved), "").out();
+        assert!(moved.join(inside).is_file(), "{host}");
+    }
+}
+
+#[test]
+fn the_file_that_a_project_already_has_is_the_one_edited() {
+    for (host, name) in [("opencode", "opencode.jsonc"), ("copilot", ".github/mcp.json")] {
+        let sandbox = Sandbox::new();
+        write(&sandbox.project.join(name), "{}");
+        assert_eq!(sandbox.fixture(&["install", host]).err, "");
+        assert!(read(&sandbox.project.join(name)).contains("cli-fixture"));
+        assert_eq!(sandbox.project.read_dir().unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn what_would_make_copilot_miss_a_server_is_named() {
+    let sandbox = Sandbox::new();
+    let (path, install) =
+        (file(&sandbox, &["copilot"]), || sandbox.fixture(&["install", "copilot"]));
+    write(&path, r#"{"other": {"command": "other"}}"#);
+    install().fails(1, "would hide its servers");
+    for skipped in ["\u{feff}{}", "// Mine.\n{}", r#"{"a": 1,}"#] {
+        write(&path, skipped);
+        install().fails(0, "Copilot CLI skips this file");
+    }
+}
+
+#[test]
+fn names_that_the_chosen_host_may_refuse_get_a_warning() {
+    let sandbox = Sandbox::new();
+    let install = |host, name| {
+        let run = sandbox.variant("names", &["install", host, "--env=FIXTURE=names", "--as", name]);
+        run.out();
+        run.err
+    };
+    let long = "a".repeat(54);
+    for (host, name, is_too_long) in [
+        ("claude-code", "abc", false),
+        ("claude-code", "abcd", true),
+        ("cursor", "abcdef", false),
+        ("cursor", "abcdefg", true),
+        ("opencode", "abcdefghi", false),
+        ("opencode", "abcdefghij", true),
+        ("gemini", "abcdefghijklmnop", false),
+    ] {
+        let said = install(host, name);
+        let found = (said.contains(&long), said.contains("fits"));
+        assert_eq!(found, (is_too_long, false), "{host}: {said}");
+    }
+    assert!(install("gemini", "a_b").contains("a-b"));
+}
+
+#[cfg(windows)]
+#[test]
+fn a_build_can_replace_the_program_while_a_host_runs_it() {
+    let sandbox = Sandbox::new();
+    let fixture = PathBuf::from(sandbox.command("cli-fixture", &[]).get_program());
+    let built = sandbox.home.join(fixture.file_name().unwrap());
+    write(&built.with_extension("d"), "");
+    let mut running = Vec::new();
+    for mark in ["first", "second"] {
+        let bytes = [std::fs::read(&fixture).unwrap(), mark.into()].concat();
+        write(&built, &bytes);
+        run(Command::new(&built).args(["install", "cursor"]).current_dir(&sandbox.project), "")
+            .out();
+        let entry = entry(&read(&sandbox.project.join(".cursor/mcp.json")), "mcpServers");
+        let program = entry["command"].as_str().unwrap();
+        assert_eq!(std::fs::read(program).unwrap(), bytes);
+        let mut host = Wire::spawn(&mut Command::new(program));
+        assert!(text(&host.call("echo", json!({"text": mark}))).contains(mark));
+        running.push(host);
+    }
 }
 
 #[cfg(unix)]

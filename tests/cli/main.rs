@@ -5,6 +5,8 @@ mod choosing;
 mod commands;
 mod embedded;
 mod install;
+mod install_remote;
+mod install_variables;
 mod options;
 #[path = "../support/mod.rs"]
 mod support;
@@ -42,7 +44,9 @@ impl Sandbox {
         for name in ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"] {
             command.env(name, &self.home);
         }
-        for name in ["XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR"] {
+        let homes = ["CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "CLAUDE_CONFIG_DIR"];
+        let others = ["XDG_CONFIG_HOME", "FLATPAK_XDG_CONFIG_HOME", "CLAUDE_PROJECT_DIR"];
+        for name in homes.into_iter().chain(others) {
             command.env_remove(name);
         }
         command

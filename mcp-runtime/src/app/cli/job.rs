@@ -45,9 +45,10 @@ impl Job {
         let work = match (options.command_in(&matches), http::address(&matches)) {
             (Some((name, _)), Some(_)) => {
                 let cause = match name {
-                    "install" | "uninstall" | "bundle" | "dev" => {
-                        "is for a server that a host starts on stdio"
+                    "install" => {
+                        "is for a server that a host starts on stdio, or with `--url` for one that is running"
                     }
+                    "uninstall" | "bundle" | "dev" => "is for a server that a host starts on stdio",
                     "traffic" => "only reads a file",
                     _ => "runs the server in this process",
                 };
@@ -58,7 +59,7 @@ impl Job {
             (Some(("install", arguments)), None) => {
                 let (given, terminal) =
                     (options.for_entry(&matches)?, &mut Terminal::new(claim()?));
-                return install::install(server, &given, arguments, terminal).map(Begun::Done);
+                return install::install(server, given, arguments, terminal).map(Begun::Done);
             }
             (Some(("uninstall", arguments)), None) => {
                 let terminal = &mut Terminal::new(claim()?);

@@ -51,7 +51,9 @@ pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command
     };
     let has_greedy = command.get_arguments().any(is_greedy);
     let command = command
-        .mut_args(|it| if own().any(|own| *own == it) { narrow(it.global(false)) } else { it })
+        .mut_args(
+            |it| if own().any(|own| *own == it) { narrow(discreet(it.global(false))) } else { it },
+        )
         .args(standard_options().into_iter().map(narrow))
         .subcommands(commands)
         .subcommand_negates_reqs(true);
@@ -310,6 +312,14 @@ fn copy(own: &Arg) -> Arg {
     .require_equals(own.is_require_equals_set())
     .allow_hyphen_values(own.is_allow_hyphen_values_set())
     .allow_negative_numbers(own.is_allow_negative_numbers_set())
+}
+
+/// clap's help shows the value of an option's variable, unless told not to.
+fn discreet(option: Arg) -> Arg {
+    let name = option.get_env().unwrap_or_default();
+    let value = std::env::var(name).unwrap_or_default();
+    let hides = option.is_hide_env_values_set() || is_secret(&name.to_string_lossy(), &value);
+    option.hide_env_values(hides)
 }
 
 /// Fits an option's help into 80 columns, for which clap would need another crate.

@@ -15,6 +15,8 @@ pub(super) struct Variable<'a> {
     pub(super) present: Option<String>,
     /// The option that reads it.
     pub(super) option: Option<&'a Arg>,
+    /// Whether `--env` names it.
+    pub(super) is_named: bool,
     /// Whether `--env` names it, or the server cannot start without it.
     pub(super) is_needed: bool,
 }
@@ -37,6 +39,7 @@ pub(super) fn variables<'a>(
             typed,
             present: std::env::var(name).ok().filter(|value| !value.is_empty()),
             option,
+            is_named: is_named(name),
             is_needed: is_named(name) || option.is_some_and(Arg::is_required_set),
         }
     };

@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::{jsonc, toml};
 use crate::app::cli::Outcome;
 
+/// VS Code's list of what it asks the user for. The `id` of each item serves as its key.
+pub(super) const INPUTS: &str = "inputs";
+
 #[derive(Clone, Copy)]
 pub(super) enum Format {
     Json,
@@ -52,6 +55,9 @@ impl Document {
         for (depth, key) in keys.iter().enumerate() {
             value = match value {
                 Value::Object(mut members) => members.remove(*key).unwrap_or_default(),
+                Value::Array(items) if keys[..depth] == [INPUTS] => {
+                    items.into_iter().find(|item| item["id"] == *key).unwrap_or_default()
+                }
                 Value::Null => break,
                 _ if depth == 0 => return Err("it does not hold settings by name".into()),
                 _ => {
@@ -79,6 +85,12 @@ impl Document {
             return Ok(());
         }
         Err(format!("`{}` is written in a way that cannot be edited safely", keys.join(".")))
+    }
+
+    /// With the byte order mark, if the file had one.
+    pub(super) fn whole_text(&self) -> String {
+        let has_mark = self.original.as_ref().is_some_and(|text| text.starts_with('\u{feff}'));
+        [if has_mark { "\u{feff}" } else { "" }, &self.text].concat()
     }
 
     pub(super) fn is_changed(&self) -> bool {
@@ -134,8 +146,7 @@ impl Document {
             }
             file.set_permissions(like.permissions())?;
         }
-        let has_mark = self.original.as_ref().is_some_and(|text| text.starts_with('\u{feff}'));
-        file.write_all([if has_mark { "\u{feff}" } else { "" }, &self.text].concat().as_bytes())?;
+        file.write_all(self.whole_text().as_bytes())?;
         file.sync_all()
     }
 }

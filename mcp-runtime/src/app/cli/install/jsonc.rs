@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use jsonc_parser::ast::{self, Object};
+use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ParseResult};
@@ -46,6 +46,40 @@ struct Source<'a> {
     step: &'a str,
 }
 
+/// An object, or a list whose items are known by their `id`.
+struct Holder<'a> {
+    span: Range<usize>,
+    is_list: bool,
+    members: Vec<Member<'a>>,
+}
+
+struct Member<'a> {
+    key: Option<&'a str>,
+    span: Range<usize>,
+    value: &'a ast::Value<'a>,
+}
+
+impl<'a> Holder<'a> {
+    fn of(value: &'a ast::Value<'a>) -> Option<Self> {
+        let property = |it: &'a ast::ObjectProp<'a>| Member {
+            key: Some(it.name.as_str()),
+            span: it.start()..it.end(),
+            value: &it.value,
+        };
+        let item = |value: &'a ast::Value<'a>| Member {
+            key: value.as_object().and_then(|it| it.get_string("id")).map(|id| &*id.value),
+            span: value.start()..value.end(),
+            value,
+        };
+        let (is_list, members) = match value {
+            ast::Value::Object(object) => (false, object.properties.iter().map(property).collect()),
+            ast::Value::Array(list) => (true, list.elements.iter().map(item).collect()),
+            _ => return None,
+        };
+        Some(Self { span: value.start()..value.end(), is_list, members })
+    }
+}
+
 /// Replacements that do not overlap.
 type Edits = Vec<(Range<usize>, String)>;
 
@@ -53,7 +87,7 @@ type Edits = Vec<(Range<usize>, String)>;
 pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
     let ParseResult { value: root, tokens, .. } = parse(text)?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let Some(ast::Value::Object(root)) = root else {
+    let Some(root) = root.as_ref().and_then(Holder::of).filter(|root| !root.is_list) else {
         if root.is_some() {
             return Err("it does not hold settings by name".into());
         }
@@ -61,7 +95,7 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
         return set(&format!("{text}{gap}{{}}{newline}"), keys, value);
     };
     let mut source = Source { text, tokens: tokens.unwrap_or_default(), newline, step: "  " };
-    let first = root.properties.first().map(|first| source.margin(first.start()));
+    let first = root.members.first().map(|first| source.margin(first.span.start));
     source.step = first.filter(|margin| !margin.is_empty()).unwrap_or(source.step);
     let mut edits = source.edit(&root, keys, value)?;
     sort_by_number(&mut edits, |(span, _)| span.start);
@@ -71,34 +105,37 @@ pub(super) fn set(text: &str, keys: &[&str], value: &Value) -> Outcome<String> {
 }
 
 impl<'a> Source<'a> {
-    fn edit(&self, object: &Object<'_>, keys: &[&str], value: &Value) -> Outcome<Edits> {
+    fn edit(&self, holder: &Holder<'_>, keys: &[&str], value: &Value) -> Outcome<Edits> {
         let [key, inner @ ..] = keys else { return Ok(Vec::new()) };
         let nested = inner.iter().rfold(value.clone(), |value, key| object! {key: value});
-        let mut named = object.properties.iter().filter(|it| it.name.as_str() == *key);
-        let Some(property) = named.next() else { return Ok(self.append(object, key, &nested)) };
-        match &property.value {
+        let mut named = holder.members.iter().filter(|it| it.key == Some(key));
+        let Some(Member { span, value: old, .. }) = named.next() else {
+            return Ok(self.append(holder, key, &nested));
+        };
+        match Holder::of(old) {
             _ if named.next().is_some() => Err(format!("it has `{key}` twice; remove one")),
-            ast::Value::Object(object) if !inner.is_empty() => self.edit(object, inner, value),
-            _ if value.is_null() => Ok(self.remove(object, property.start()..property.end())),
-            old => {
-                let margin = self.margin(property.start());
+            Some(holder) if !inner.is_empty() => self.edit(&holder, inner, value),
+            _ if value.is_null() => Ok(self.remove(holder, span.clone())),
+            _ => {
+                let margin = self.margin(span.start);
                 Ok(vec![(old.start()..old.end(), self.render(&nested, Some(margin)))])
             }
         }
     }
 
-    fn append(&self, object: &Object<'_>, key: &str, value: &Value) -> Edits {
-        let member = |margin| format!("{}: {}", json!(key), self.render(value, margin));
-        let (newline, outer) = (self.newline, self.margin(object.start()));
-        let Some(last) = object.properties.last() else {
-            let (inside, margin) = (object.start() + 1, format!("{outer}{}", self.step));
-            let is_open = self.text[inside..object.end()].contains('\n');
+    fn append(&self, holder: &Holder<'_>, key: &str, value: &Value) -> Edits {
+        let label = if holder.is_list { String::new() } else { format!("{}: ", json!(key)) };
+        let member = |margin: Option<&str>| format!("{label}{}", self.render(value, margin));
+        let (newline, outer) = (self.newline, self.margin(holder.span.start));
+        let Some(Member { span: last, .. }) = holder.members.last() else {
+            let (inside, margin) = (holder.span.start + 1, format!("{outer}{}", self.step));
+            let is_open = self.text[inside..holder.span.end].contains('\n');
             let close = if is_open { String::new() } else { format!("{newline}{outer}") };
-            let member = format!("{}: {}", json!(key), self.render(value, Some(&margin)));
+            let member = member(Some(&margin));
             return vec![(inside..inside, format!("{newline}{margin}{member}{close}"))];
         };
-        let end = last.end();
-        if !self.text[object.start()..last.start()].contains('\n') {
+        let end = last.end;
+        if !self.text[holder.span.start..last.start].contains('\n') {
             return vec![(end..end, format!(", {}", member(None)))];
         }
         // The new line goes after the last member's comma, and after any comment on its line.
@@ -111,7 +148,7 @@ impl<'a> Source<'a> {
             at = token.end();
         }
         at = self.blank_until(at).unwrap_or(at);
-        let margin = self.margin(last.start());
+        let margin = self.margin(last.start);
         let line = format!("{newline}{margin}{}", member(Some(margin)));
         match comma {
             Some(_) => vec![(at..at, format!("{line},"))],
@@ -119,12 +156,12 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn remove(&self, object: &Object<'_>, member: Range<usize>) -> Edits {
-        let previous = object.properties.iter().rfind(|it| it.end() <= member.start);
+    fn remove(&self, holder: &Holder<'_>, member: Range<usize>) -> Edits {
+        let previous = holder.members.iter().rfind(|it| it.span.end <= member.start);
         let own_comma = self.comma_after(member.end);
         let end =
             own_comma.clone().filter(|it| it.start == member.end).map_or(member.end, |it| it.end);
-        let comma = own_comma.or_else(|| self.comma_after(previous?.end()));
+        let comma = own_comma.or_else(|| self.comma_after(previous?.span.end));
         let before = self.text[..member.start].trim_end_matches([' ', '\t']);
         let line_above = before.strip_suffix("\r\n").or(before.strip_suffix('\n'));
         // What follows on the line must not be pulled up into a `//` comment.
@@ -132,7 +169,7 @@ impl<'a> Source<'a> {
         let is_below_comment = above.is_some_and(|it| matches!(it.token, Token::CommentLine(_)));
         let may_join = self.blank_until(end).is_some() || !is_below_comment;
         let start = line_above.filter(|_| may_join).unwrap_or(before).len();
-        let inside = object.start() + 1..object.end() - 1;
+        let inside = holder.span.start + 1..holder.span.end - 1;
         let rest = [&self.text[inside.start..start], &self.text[end..inside.end]];
         if rest.iter().all(|text| text.trim().is_empty()) {
             return vec![(inside, String::new())];
