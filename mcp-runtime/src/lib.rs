@@ -37,7 +37,7 @@
 //! | `redis` | Replicas that share notifications, sessions and tasks: `Server::redis` |
 //! | `skills` | The Skills extension, which serves a folder of skills: `skills::folder` and `skills::embed!` |
 //! | `otel` | Traces and metrics by OTLP: `Server::telemetry` |
-//! | `bundle` | The `bundle` command, which packs a server for one-click install |
+//! | `bundle` | The `bundle` command, which packs a server for Claude Desktop, npm and the MCP registry |
 //! | `jsonschema` | Every JSON Schema keyword, in schemas that you supply yourself |
 
 #![deny(missing_docs)]

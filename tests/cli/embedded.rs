@@ -1,6 +1,6 @@
 //! A server inside a larger program, or beside commands of its own.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -86,12 +86,11 @@ fn its_entry_starts_the_subcommand_from_any_folder() {
 fn its_bundle_starts_the_subcommand() {
     let sandbox = with_fruit();
     mytool(&sandbox, "--file fruit.txt mcp bundle --publisher=Tests --out-dir=out").out();
-    let file = sandbox.project.join("out").read_dir().unwrap().next().unwrap().unwrap().path();
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(file).unwrap()).unwrap();
-    let mut manifest = String::new();
-    archive.by_name("manifest.json").unwrap().read_to_string(&mut manifest).unwrap();
-    let args = &manifest.parse::<Value>().unwrap()["server"]["mcp_config"]["args"];
-    let mut args: Vec<String> = serde_json::from_value(args.clone()).unwrap();
+    let manifest = crate::bundle::manifest_in(&sandbox.project.join("out"));
+    let args = manifest["server"]["mcp_config"]["args"].clone();
+    let mut args: Vec<String> = serde_json::from_value(args).unwrap();
+    // On Unix a shell comes first, which is given the program.
+    args.drain(..args.iter().position(|word| word.ends_with("/mytool")).map_or(0, |nth| nth + 1));
     args[1..].sort();
     assert_eq!(args, ["mcp", "--file=${user_config.file}", "--most=${user_config.most}"]);
 }

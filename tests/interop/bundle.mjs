@@ -1,77 +1,81 @@
-// `bundle`, checked with the format's own tools: validated, unpacked, and started as a host would.
+// The MCPB file and server.json, checked with each format's tools and started as a host would.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import fs from "node:fs";
 import path from "node:path";
-import test from "node:test";
+import { after, test } from "node:test";
 
 import { getMcpConfigForManifest } from "@anthropic-ai/mcpb";
 
+import { assertListable, mcpb, readJson, schemaProblems, scratch, startOf } from "./packages.mjs";
 import { client, connect, ERAS, example, text } from "./support.mjs";
 
-const mcpb = (...args) => execFileSync(path.join(import.meta.dirname, "node_modules/.bin/mcpb"), args);
-const readJson = (...parts) => JSON.parse(readFileSync(path.join(...parts), "utf8"));
-
-test("a bundle is valid, holds nothing private, and serves", async (t) => {
-  const folder = realpathSync(mkdtempSync(path.join(tmpdir(), "bundle-")));
-  t.after(() => rmSync(folder, { recursive: true }));
-  const crate = { registryType: "cargo", identifier: "fixture", version: "0.1.0", transport: { type: "stdio" } };
-  writeFileSync(path.join(folder, "server.json"), JSON.stringify({ title: "Mine", packages: [crate] }));
-  const source = "https://github.com/example/fixture";
-  const ours = ["--publisher=Tests", `--source-url=${source}.git`, "--env=API_TOKEN", "--env=MODE=fast"];
-  const own = [`--root=${folder}`, "--api-key=hunter2", "--label=usual", "-v"];
-  execFileSync(example("cli-fixture"), ["bundle", ...ours, ...own], { cwd: folder, stdio: "pipe" });
-
-  const file = readdirSync(folder).find((name) => name.endsWith(".mcpb"));
-  const unpacked = path.join(folder, "unpacked");
-  mcpb("unpack", path.join(folder, file), unpacked);
+/** Runs a `bundle` command in a new folder, and unpacks and validates the MCPB file. */
+function bundle(args, env = {}) {
+  // The format's own code would read a `$` in the folder's path as a pattern.
+  const dist = scratch(after, "it's packed ");
+  execFileSync(example("cli-fixture"), [...args, "--publisher=Tests"], { cwd: dist, env, stdio: "pipe" });
+  const unpacked = path.join(dist, "unpacked");
+  mcpb("unpack", path.join(dist, fs.readdirSync(dist).find((name) => name.endsWith(".mcpb"))), unpacked);
   mcpb("validate", path.join(unpacked, "manifest.json"));
-  const manifest = readJson(unpacked, "manifest.json");
-  for (const secret of ["hunter2", folder]) assert.ok(!JSON.stringify(manifest).includes(secret), secret);
-  assert.equal(manifest.user_config.root.type, "directory");
+  return { dist, unpacked, manifest: readJson(unpacked, "manifest.json") };
+}
+
+const source = "--source-url=https://github.com/example/all/tree/main/crates/fixture";
+const own = [`--root=${import.meta.dirname}`, "--api-key=hunter2", "--label=usual", "-v", import.meta.filename];
+const { dist, unpacked, manifest } = bundle([...own, "bundle", source, "--crate=fixture", "--env=API_TOKEN", "--env=GREETING=hello"]);
+
+async function assertServes(t, era, { command, args, env }) {
+  const host = await connect(t, client(era), "stdio", command, args, env);
+  const settings = JSON.parse(text(await host.callTool({ name: "settings", arguments: {} })));
+  assert.deepEqual(settings, { root: unpacked, label: ["usual"], verbose: 1, files: ["a b", "c"], greeting: "hello" });
+}
+
+test("nothing private is packed", () => {
+  const written = JSON.stringify([manifest, readJson(dist, "server.json")]);
+  for (const secret of ["hunter2", import.meta.dirname]) assert.ok(!written.includes(secret), secret);
+  assert.deepEqual([manifest.user_config.root.type, manifest.user_config.files.type], ["directory", "file"]);
   assert.ok(manifest.user_config.api_key.sensitive && manifest.user_config.API_TOKEN.sensitive);
-
-  const { command, args, env } = await getMcpConfigForManifest({
-    manifest,
-    extensionPath: unpacked,
-    systemDirs: {},
-    userConfig: { root: unpacked, api_key: "theirs", API_TOKEN: "also theirs" },
-    pathSeparator: path.sep,
-  });
-  assert.deepEqual(env, { API_TOKEN: "also theirs", MODE: "fast" });
-  for (const era of ERAS) {
-    const host = await connect(t, client(era), "stdio", command, args);
-    const { root, label, verbose } = JSON.parse(text(await host.callTool({ name: "settings", arguments: {} })));
-    assert.deepEqual({ root, label, verbose }, { root: unpacked, label: ["usual"], verbose: 1 });
-  }
-
-  const listing = readJson(folder, "server.json");
-  assert.deepEqual([listing.name, listing.title], ["io.github.example/fixture", "Mine"]);
-  assert.deepEqual(listing.packages, [
-    crate,
-    {
-      registryType: "mcpb",
-      identifier: `${source}/releases/download/v${manifest.version}/${file}`,
-      version: manifest.version,
-      fileSha256: createHash("sha256").update(readFileSync(path.join(folder, file))).digest("hex"),
-      transport: { type: "stdio" },
-    },
-  ]);
 });
 
-test("a bundle carries the choice of tools", (t) => {
-  const cwd = mkdtempSync(path.join(tmpdir(), "bundle-"));
-  t.after(() => rmSync(cwd, { recursive: true }));
-  const choice = ["--tools=notes", "--read-only"];
-  const env = { ...process.env, FIXTURE: "toolsets" };
-  execFileSync(example("cli-fixture"), ["bundle", "--publisher=Tests", ...choice], { cwd, env, stdio: "pipe" });
+for (const [mode, era] of [[0o755, ERAS[0]], [0o600, ERAS[1]]]) {
+  test(`a bundle serves if its binary is unpacked with mode ${mode.toString(8)}`, async (t) => {
+    fs.chmodSync(path.join(unpacked, manifest.server.entry_point), mode);
+    const start = await getMcpConfigForManifest({
+      manifest,
+      extensionPath: unpacked,
+      systemDirs: {},
+      userConfig: { root: unpacked, api_key: "theirs", API_TOKEN: "also theirs", files: ["a b", "c"] },
+      pathSeparator: path.sep,
+    });
+    assert.deepEqual(start.env, { API_TOKEN: "also theirs", GREETING: "hello" });
+    await assertServes(t, era, start);
+  });
+}
 
-  mcpb("unpack", path.join(cwd, readdirSync(cwd)[0]), path.join(cwd, "unpacked"));
-  const manifest = readJson(cwd, "unpacked", "manifest.json");
-  assert.deepEqual(manifest.server.mcp_config.args, choice);
-  assert.deepEqual(manifest.user_config, {});
-  assert.deepEqual(manifest.tools.map((tool) => tool.name), ["note_read"]);
+test("the registry would take server.json, and its arguments start the server", async (t) => {
+  const listing = assertListable(dist);
+  assert.deepEqual([listing.name, listing.repository.subfolder], ["io.github.example/fixture", "crates/fixture"]);
+  assert.deepEqual(listing.packages.map((it) => it.registryType), ["npm", "cargo", "mcpb"]);
+  for (const entry of listing.packages.slice(0, 2)) {
+    const start = startOf(entry, { "--root": unpacked, "--api-key": "theirs", API_TOKEN: "also theirs", files: ["a b", "c"] });
+    await assertServes(t, ERAS[0], { command: example("cli-fixture"), ...start });
+  }
+});
+
+test("the schema refuses a server.json that is wrong", () => {
+  const listing = readJson(dist, "server.json");
+  listing.packages[0].packageArguments[0].format = "folder";
+  const file = path.join(scratch(after), "server.json");
+  fs.writeFileSync(file, JSON.stringify(listing));
+  assert.match(schemaProblems(file).join(), /packageArguments/);
+});
+
+test("a bundle carries the choice of tools", () => {
+  const choice = ["--tools=notes", "--read-only"];
+  const chosen = bundle(["bundle", "--no-npm", "--env=FIXTURE=toolsets", ...choice], { FIXTURE: "toolsets" }).manifest;
+  assert.deepEqual(chosen.server.mcp_config.args.slice(-2), choice);
+  assert.deepEqual(chosen.user_config, {});
+  assert.deepEqual(chosen.tools.map((tool) => tool.name), ["note_read"]);
 });

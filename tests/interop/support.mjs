@@ -29,13 +29,14 @@ export function client(era, capabilities = {}) {
   return new Client({ name: "interop", version: "1.0.0" }, { capabilities, versionNegotiation: { mode } });
 }
 
-/** Connects `client` to a new server process, and closes both when the test `t` ends. */
-export async function connect(t, client, transport, command, args = []) {
+/** Connects `client` to a new server process, or to `transport` if that is a URL, and closes both when the test `t` ends. */
+export async function connect(t, client, transport, command, args = [], env = {}) {
   t.after(() => client.close());
   if (transport === "stdio") {
-    await client.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
+    await client.connect(new StdioClientTransport({ command, args, env, stderr: "ignore" }));
   } else {
-    await client.connect(new StreamableHTTPClientTransport(await serveHttp(t, command, args)));
+    const url = transport instanceof URL ? transport : await serveHttp(t, command, args, env);
+    await client.connect(new StreamableHTTPClientTransport(url));
   }
   return client;
 }

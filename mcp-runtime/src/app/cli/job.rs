@@ -26,6 +26,8 @@ pub(super) struct Job {
     options: Options,
     matches: ArgMatches,
     work: Work,
+    #[cfg(feature = "bundle")]
+    before_set_up: super::bundle::Labels,
 }
 
 enum Work {
@@ -84,7 +86,13 @@ impl Job {
         };
         crate::base::stderr::guard();
         start_logging(matches!(work, Work::Command(..)));
-        Ok(Begun::Waiting(Box::new(Self { options, matches, work })))
+        Ok(Begun::Waiting(Box::new(Self {
+            options,
+            matches,
+            work,
+            #[cfg(feature = "bundle")]
+            before_set_up: super::bundle::Labels::of(server),
+        })))
     }
 
     /// The author's options, for set-up. Those that are secret stay out of errors from here on.
@@ -98,7 +106,9 @@ impl Job {
 
     /// Boxed, so that it is compiled once and not with each program's set-up.
     pub(super) fn finish(self: Box<Self>, set_up: Result<Server>) -> BoxFuture<Outcome> {
-        let Self { options, matches, work } = *self;
+        #[cfg(feature = "bundle")]
+        let before_set_up = self.before_set_up;
+        let Self { options, matches, work, .. } = *self;
         Box::pin(async move {
             let server = set_up.map_err(|error| format!("{error:#}"))?;
             let one_call = matches!(&work, Work::Command(name, _) if name == "call");
@@ -120,8 +130,15 @@ impl Job {
                         server.connect(Profile::default()).await.map_err(|it| it.0)?;
                     // The client blocks its thread.
                     return run_on_pool(move || {
-                        let outcome =
-                            run(&name, &mut connection, &options, &matches, &mut terminal);
+                        let outcome = run(
+                            &name,
+                            &mut connection,
+                            &options,
+                            &matches,
+                            &mut terminal,
+                            #[cfg(feature = "bundle")]
+                            &before_set_up,
+                        );
                         match (outcome, connection.close()) {
                             (outcome, Ok(())) => outcome,
                             (Ok(_), Err(error)) => Err(error.0),
@@ -143,6 +160,7 @@ fn run(
     options: &Options,
     matches: &ArgMatches,
     terminal: &mut Terminal,
+    #[cfg(feature = "bundle")] before_set_up: &super::bundle::Labels,
 ) -> Outcome {
     let (_, arguments) = options.command_in(matches).expect("the job is a command");
     if let Ok(Some(revision)) = arguments.try_get_one::<String>(REVISION) {
@@ -158,7 +176,8 @@ fn run(
         "call" | "read" | "prompt" => invoke::run(name, connection, arguments, terminal),
         #[cfg(feature = "bundle")]
         "bundle" => {
-            super::bundle::run(connection, &options.for_entry(matches)?, arguments, terminal)
+            let given = options.for_entry(matches)?;
+            super::bundle::run(connection, before_set_up, given, arguments, terminal)
         }
         _ => Err("this server was built without `bundle`; run \
                   `cargo add mcp-runtime --features bundle` and rebuild"
