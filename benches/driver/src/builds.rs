@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use crate::Options;
+use crate::process::children_cpu;
 use crate::projects::{PROJECTS, Project, check_server};
-use crate::servers::{binary, succeed, target_dir};
+use crate::servers::{benches_dir, binary, succeed, target_dir};
 use crate::table::{Table, median, number, verdict};
 
 fn crates(project: &Project, _: &Options) -> Result<f64> {
@@ -122,5 +124,27 @@ pub fn table(options: &Options) -> Result<Table> {
         }
         table.row(cells);
     }
+    Ok(table)
+}
+
+/// What the README's first command builds in a fresh clone.
+pub fn first_command() -> Result<Table> {
+    const MOST_SECONDS: f64 = 60.0;
+    let built = target_dir().join("bench/first-command");
+    if built.exists() {
+        fs::remove_dir_all(&built)?;
+    }
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--locked", "--color", "never", "--example", "toolkit"]);
+    cargo.current_dir(benches_dir().join("..")).env("CARGO_TARGET_DIR", &built);
+    let before = children_cpu();
+    let output = cargo.output()?;
+    let (used, log) = (children_cpu() - before, String::from_utf8(output.stderr)?);
+    ensure!(output.status.success(), "{log}");
+    fs::remove_dir_all(&built)?;
+    let mut table = Table::new("The README's first command", &["Crates", "CPU-seconds", "Target"]);
+    let verdict = if used <= MOST_SECONDS { "met" } else { "**missed**" };
+    let crates = log.matches("Compiling ").count();
+    table.row([crates.to_string(), number(used), format!("{MOST_SECONDS}: {verdict}")]);
     Ok(table)
 }

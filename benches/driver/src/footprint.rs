@@ -49,12 +49,17 @@ fn first_reply(options: &Options) -> Result<Table> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    options.check_rows(&[&["first-reply"][..], &builds::MEASURES.map(|it| it.name)].concat())?;
+    options.check_rows(
+        &[&["first-reply", "first-command"][..], &builds::MEASURES.map(|it| it.name)].concat(),
+    )?;
     let mut markdown = String::new();
     if options.wants("first-reply") {
         options.build(&options.sdks(), ADD.set)?;
         markdown += &first_reply(options)?.to_string();
     }
     markdown += &builds::table(options)?.to_string();
+    if options.wants("first-command") {
+        markdown += &builds::first_command()?.to_string();
+    }
     options.publish("footprint.md", &markdown)
 }
