@@ -1,7 +1,7 @@
 //! The ways to turn paging on, and where `read_more` is listed.
 
 use mcp_runtime::testing::TestClient;
-use mcp_runtime::{Server, Tool, ToolResult};
+use mcp_runtime::{Server, Tool, ToolResult, server, tool};
 use serde_json::json;
 
 use crate::reader::*;
@@ -107,13 +107,21 @@ fn no_choice_of_tools_turns_read_more_off() {
 }
 
 #[test]
-fn the_command_line_prints_the_whole_unless_it_is_asked_for_a_page() {
+fn the_command_line_prints_the_whole_in_pages_if_it_is_asked_to() {
     let run = |words: &str| example("paging-fixture").args(words.split(' ')).output().unwrap();
     let printed = |words| String::from_utf8(run(words).stdout).unwrap();
     assert_eq!(printed("call query total=30000").matches("Customer").count(), 30_000);
     for words in ["--max-result 3000 call log lines=5000", "call log lines=5000 --max-result 3000"]
     {
-        assert!(printed(words).len() <= 3001 && printed(words).contains("[Part 1 of"));
+        let pages = printed(words);
+        assert!(pages.find("[Part 1 of").is_some_and(|at| at < 3000), "{pages}");
+        assert!(pages.ends_with("This is the end.]\n"), "{pages}");
+        let lines: Vec<_> =
+            pages.lines().filter(|it| !it.is_empty() && !it.starts_with('[')).collect();
+        assert_eq!(
+            lines,
+            Vec::from_iter(printed("call log lines=5000").lines().filter(|it| !it.is_empty()))
+        );
     }
     assert!(printed("list").contains("read_more"));
     for words in ["--max-result 5 list", "list --max-result 5", "list --max-result many"] {
@@ -126,4 +134,23 @@ fn the_command_line_prints_the_whole_unless_it_is_asked_for_a_page() {
     assert!(install.output().unwrap().status.success());
     let entry = std::fs::read_to_string(project.path().join(".vscode/mcp.json")).unwrap();
     assert!(entry.contains("--max-result") && entry.contains("9000"), "{entry}");
+}
+
+#[test]
+fn the_test_client_reads_the_first_page_as_data_and_follows_the_rest() {
+    /// Count.
+    #[tool(paged)]
+    fn count(to: u32) -> Vec<u32> {
+        (0..to).collect()
+    }
+    for mut client in TestClient::both_eras(|| server![count]) {
+        assert_eq!(client.pages("count", json!({"to": 3})).len(), 1);
+        let pages = client.pages("count", json!({"to": 20_000}));
+        let mut numbers: Vec<u32> = pages[0].data();
+        assert!(pages.len() > 2 && numbers.len() < 20_000);
+        for page in &pages[1..] {
+            numbers.extend(page.text().lines().filter_map(|line| line.parse::<u32>().ok()));
+        }
+        assert_eq!(numbers, Vec::from_iter(0..20_000));
+    }
 }

@@ -13,6 +13,7 @@ use super::{JSON, Outcome, flag, option, revision, value, values};
 use crate::base::json::object;
 use crate::base::lists::Gather;
 use crate::model::item::Ready;
+use crate::model::paging::READ_MORE;
 use crate::schema::arguments::Field;
 use crate::schema::keys;
 use crate::transport::in_process::connection::{Connection, named, parse};
@@ -58,7 +59,7 @@ pub(super) fn run(
 ) -> Outcome {
     let subject = value(matches, SUBJECT).unwrap_or_default();
     let most = connection.core.limits.message_size;
-    let (method, params) = match command {
+    let (method, mut params) = match command {
         "call" => {
             let tools = connection.list::<Value>("tools", terminal)?;
             let tool = tools.iter().find(|tool| tool["name"] == subject).unwrap_or(&Value::Null);
@@ -75,17 +76,27 @@ pub(super) fn run(
         }
         _ => ("resources/read", object! {"uri": subject}.to_string()),
     };
-    let verdict = connection.request(method, &params, terminal);
-    terminal.clear_progress();
-    let response = Response::new(method.into(), verdict?);
-    if matches.get_flag(JSON) {
-        terminal.print(response.raw.get())?;
-    } else if response.is_error() {
-        return Err(response.error());
-    } else {
-        show(&response, matches.get_flag(BINARY), terminal)?;
+    let mut code = ExitCode::SUCCESS;
+    loop {
+        let verdict = connection.request(method, &params, terminal);
+        terminal.clear_progress();
+        let response = Response::new(method.into(), verdict?);
+        if matches.get_flag(JSON) {
+            terminal.print(response.raw.get())?;
+        } else if !response.is_error() {
+            show(&response, matches.get_flag(BINARY), terminal)?;
+        } else if response.next_cursor().is_some() {
+            say(&format!("error: {}", response.error()));
+        } else {
+            return Err(response.error());
+        }
+        if response.is_error() {
+            code = ExitCode::FAILURE;
+        }
+        // A cursor ends with this process, so the next command could not follow it.
+        let Some(cursor) = response.next_cursor() else { return Ok(code) };
+        params = named(READ_MORE, &object! {"cursor": cursor}.to_string());
     }
-    Ok(if response.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn fields(item: Option<&impl Ready>) -> &[Field] {

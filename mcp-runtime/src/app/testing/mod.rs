@@ -29,11 +29,13 @@ pub use serde_json::json;
 
 use self::life::OwnRuntime;
 use self::script::Script;
+#[doc(no_inline)]
+pub use crate::Capability;
 use crate::schema::Supplied;
 pub use crate::transport::in_process::Notification;
 use crate::transport::in_process::connection::{Connection, Profile, Sent, named};
 pub use crate::transport::in_process::response::Response;
-use crate::{Answer, Caller, Capability, Revision, Server};
+use crate::{Answer, Caller, Revision, Server};
 
 /// A client that runs a server in this process and speaks the real wire format to it.
 ///
@@ -110,6 +112,17 @@ impl TestClient {
     pub fn call(&mut self, tool: &str, arguments: impl Serialize) -> Response {
         let call = self.start(tool, arguments);
         self.checked(call)
+    }
+
+    /// Calls a tool, and follows `read_more` to the end of its result. It gives a response for each page.
+    #[track_caller]
+    pub fn pages(&mut self, tool: &str, arguments: impl Serialize) -> Vec<Response> {
+        let mut pages = vec![self.call(tool, arguments)];
+        while let Some(cursor) = pages.last().and_then(Response::next_cursor) {
+            let page = self.call(crate::model::paging::READ_MORE, json!({"cursor": cursor}));
+            pages.push(page);
+        }
+        pages
     }
 
     /// Calls a tool and does not wait, so that the test can make other requests meanwhile.

@@ -290,7 +290,7 @@ impl Context {
     async fn inquire(&self, inquiry: Inquiry) -> Result<String> {
         if !self.client().supports(inquiry.needs) {
             let message = format!(
-                "This needs to {}, which the client does not support (it speaks MCP {}, without the capability {}).",
+                "This needs to {}, which the client does not support (it speaks MCP {}, without the capability {}). Calling again will not help, so tell the user.",
                 inquiry.needs.purpose(),
                 self.revision(),
                 Capability::declare(&[inquiry.needs]),

@@ -33,7 +33,7 @@ use crate::{Caller, Capability, Context, ToolResult};
 /// Gemini CLI and Codex cut a result at about this length.
 const HOSTS_SHOW: usize = 40_000;
 /// The member of structured data that holds the notice.
-const MORE: &str = "_more";
+pub(crate) const MORE: &str = "_more";
 
 /// How one tool is paged.
 #[derive(Default)]
@@ -165,4 +165,9 @@ fn lifetime(_tool: &ReadyTool, context: &Context) -> Duration {
         return task.saturating_add(limits.task_retention).saturating_add(limits.cursor_time);
     }
     limits.cursor_time
+}
+
+/// Whether `read_more` takes this, unlike a `nextCursor` of the author's own.
+pub(crate) fn is_cursor(text: &str) -> bool {
+    Cursor::parse(text).is_some()
 }

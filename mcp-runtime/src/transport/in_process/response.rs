@@ -11,11 +11,15 @@ use serde_json::value::RawValue;
 use super::connection::{Verdict, parse};
 use crate::base::json;
 use crate::base::lists::Gather;
+use crate::model::paging;
+
+/// A failing test shows this many characters of the answer.
+const SHOWN: usize = 2000;
 
 /// The server's answer to one request.
 ///
 /// Each method states what the test expects. If the answer is of another kind, it panics with the
-/// request and the whole answer.
+/// request and the answer.
 #[must_use = "a failed request fails the test only if you look at it; call `.ok()` at least"]
 pub struct Response {
     /// The request, in words.
@@ -83,10 +87,13 @@ impl Response {
     }
 
     /// Expects success, and gives the value that the handler returned: a tool's structured result,
-    /// or else the text read as JSON.
+    /// or else the text read as JSON. Of a paged result, it gives the part in the first page.
     #[track_caller]
     pub fn data<T: DeserializeOwned>(&self) -> T {
-        let json = self.ok().structured().map_or_else(|| self.message(), String::from);
+        let mut json = self.ok().structured().map_or_else(|| self.message(), String::from);
+        if let Some(members) = self.next_cursor().and(json::members(&json)) {
+            json = json::join(members.into_iter().filter(|(key, _)| key != paging::MORE));
+        }
         // A value that is not an object travels as `{"result": value}`.
         let inner =
             json::members(&json).filter(|all| all.len() == 1).and_then(|all| find(&all, "result"));
@@ -106,6 +113,11 @@ impl Response {
     /// The text of each question that the server asked on the way.
     pub fn questions(&self) -> &[String] {
         &self.questions
+    }
+
+    /// The cursor for `read_more`, if this is a page of a long result and not its last.
+    pub fn next_cursor(&self) -> Option<&str> {
+        self.json["_meta"]["nextCursor"].as_str().filter(|text| paging::is_cursor(text))
     }
 
     pub(crate) fn structured(&self) -> Option<&str> {
@@ -128,7 +140,9 @@ impl Response {
 
     #[track_caller]
     pub(crate) fn fail(&self, how: impl fmt::Display) -> ! {
-        panic!("{} {how}\nThe server answered: {}", self.request, self.raw)
+        let answer = self.raw.get();
+        let cut = if answer.chars().nth(SHOWN).is_some() { "…" } else { "" };
+        panic!("{} {how}\nThe server answered: {answer:.SHOWN$}{cut}", self.request)
     }
 }
 
