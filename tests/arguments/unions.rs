@@ -178,6 +178,22 @@ fn deep_tagged_values_cost_linear_work() {
 }
 
 #[test]
+fn a_tag_before_a_nested_value_chooses_the_variant() {
+    let tag_first =
+        |innermost, after| read::<Expr>(&nest(50, r#"{"kind":"Not","inner":"#, innermost, after));
+    let exact = tag_first(r#"{"kind":"Leaf","value":1}"#, "}").unwrap();
+    assert_eq!(tag_first(r#"{"kind":"Leaf","value":"1"}"#, "}").unwrap(), exact);
+    let problem = tag_first(r#"{"kind":"Leaf","value":1.5}"#, "}").unwrap_err();
+    assert_eq!(problem, format!("`v{}.value`: expected an integer, got 1.5", ".inner".repeat(50)));
+    // What follows the nested value is still checked.
+    let after = |rest| {
+        read::<Expr>(&format!(r#"{{"kind":"Not","inner":{{"kind":"Leaf","value":"1"}},{rest}}}"#))
+    };
+    assert!(after(r#""value":1"#).unwrap_err().starts_with("`v.value`: "));
+    assert!(after(r#""kind":"All""#).unwrap_err().starts_with("`v.kind`: "));
+}
+
+#[test]
 fn deep_untagged_values_cost_linear_work() {
     #[data]
     #[serde(untagged)]

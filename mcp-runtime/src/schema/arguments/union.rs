@@ -26,6 +26,8 @@ pub(super) struct Candidate<'g> {
     descends: bool,
     required_seen: usize,
     tags_seen: usize,
+    /// Whether the object has a tag that this form requires, with another value.
+    has_wrong_tag: bool,
     /// How many keys would have to change.
     distance: usize,
 }
@@ -45,6 +47,7 @@ impl<'g> Walk<'g> {
             descends: false,
             required_seen: 0,
             tags_seen: 0,
+            has_wrong_tag: false,
             distance: 0,
         };
         self.candidates.extend(node.forms.iter().filter(|form| form.kind == kind).map(candidate));
@@ -85,10 +88,9 @@ impl<'g> Walk<'g> {
                         let right_tag = graph[id]
                             .tag()
                             .map(|tag| text.as_deref().is_some_and(|text| tag.is_called(text)));
-                        if property.is_some_and(|property| property.required)
-                            && right_tag == Some(true)
-                        {
-                            candidate.tags_seen += 1;
+                        if property.is_some_and(|property| property.required) {
+                            candidate.tags_seen += usize::from(right_tag == Some(true));
+                            candidate.has_wrong_tag |= right_tag == Some(false);
                         }
                         candidate.possible &= right_tag.unwrap_or_else(|| graph[id].admits(kind));
                         candidate.descends |=
@@ -112,6 +114,13 @@ impl<'g> Walk<'g> {
             {
                 return Err(Stop::Mismatch);
             }
+            // Skipping a nested value at each level of a tree would cost its size times its depth.
+            if matches!(kind, Kind::List | Kind::Object)
+                && self.rewriting
+                && self.settle_by_tag(first)
+            {
+                return Err(Stop::Mismatch);
+            }
             self.skip(cursor).map(drop)
         });
         if let Err(stop) = scanned {
@@ -130,6 +139,18 @@ impl<'g> Walk<'g> {
             candidate.distance = candidate.distance.saturating_add(missing + wrong_tag);
         }
         Ok(())
+    }
+
+    /// If the tags seen so far name one candidate and rule out the rest, keeps only that one.
+    fn settle_by_tag(&mut self, first: usize) -> bool {
+        let mut left = self.candidates[first..].iter().filter(|one| !one.has_wrong_tag);
+        let (Some(&named), None) = (left.next(), left.next()) else { return false };
+        let is_settled = named.tags_seen > 0 && named.distance < WRONG_TAG;
+        if is_settled {
+            self.candidates.truncate(first);
+            self.candidates.push(named);
+        }
+        is_settled
     }
 
     fn check_first_possible(
