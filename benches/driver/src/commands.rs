@@ -102,6 +102,7 @@ pub const INVOCATIONS: &[Invocation] = &[
     Invocation {
         name: "cli-toolsets",
         unit: "toolsets listed",
+        size: 500,
         setup: "toolsets",
         check: |output, size| count_lines(output, ": 1 tool", size),
         ..LIST

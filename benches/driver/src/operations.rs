@@ -76,8 +76,9 @@ const fn among(name: &'static str, unit: &'static str, step: Step) -> Operation 
     sized(name, 100, unit, step).with("items")
 }
 
+/// The size is large, since starting a process costs milliseconds that could hide a growing cost.
 pub const fn start_up(name: &'static str, unit: &'static str, setup: &'static str) -> Operation {
-    Operation { step: None, ..sized(name, 100, unit, |_| Ok(())) }.with(setup).on_stdio()
+    Operation { step: None, ..sized(name, 500, unit, |_| Ok(())) }.with(setup).on_stdio()
 }
 
 impl Operation {

@@ -24,6 +24,8 @@ pub(crate) struct Catalog {
     choice: Choice,
     /// Every toolset that has been named, in order.
     pub(crate) toolsets: Vec<String>,
+    /// Where each is in `toolsets`.
+    pub(crate) toolset_places: foldhash::HashMap<String, usize>,
     /// Whether tools are paged unless they say otherwise.
     pages_all: bool,
     pub(crate) prompts: Shelf<ReadyPrompt>,
@@ -85,7 +87,8 @@ impl Catalog {
 
     fn note_toolsets(&mut self, names: Vec<String>) {
         for name in names {
-            if !self.toolsets.contains(&name) {
+            let next = self.toolsets.len();
+            if *self.toolset_places.entry(name.clone()).or_insert(next) == next {
                 self.toolsets.push(name);
             }
         }

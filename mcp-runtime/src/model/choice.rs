@@ -1,5 +1,7 @@
 //! Which of a server's tools are on, as its author and its user chose.
 
+use foldhash::HashSet;
+
 use super::item::Tool;
 use crate::base::lists::Gather;
 use crate::base::spelling;
@@ -27,16 +29,22 @@ struct Rule {
     source: String,
     /// Each matches the names of tools and toolsets.
     patterns: Vec<String>,
+    /// The same patterns, to look a name up among thousands.
+    exact: HashSet<String>,
+    /// Those that have a `*`, and so must each be tried.
+    wildcards: Vec<String>,
 }
 
 impl Rule {
     fn names(&self, tool: &Tool) -> bool {
         let mut names = tool.about.toolsets.iter().chain([&tool.about.name]);
-        names.any(|name| self.patterns.iter().any(|pattern| matches(pattern, name)))
+        names.any(|name| {
+            self.exact.contains(name) || self.wildcards.iter().any(|pattern| matches(pattern, name))
+        })
     }
 
     fn includes_defaults(&self) -> bool {
-        self.patterns.iter().any(|pattern| pattern == DEFAULT)
+        self.exact.contains(DEFAULT)
     }
 }
 
@@ -53,7 +61,9 @@ impl Choice {
             let each = list.as_ref().split(',').map(str::trim).filter(|it| !it.is_empty());
             patterns.extend(each.map(String::from));
         }
-        self.rules.push(Rule { effect, source: source.into(), patterns });
+        let exact = set_of(&patterns);
+        let wildcards = patterns.iter().filter(|it| it.contains('*')).cloned().collect_vec();
+        self.rules.push(Rule { effect, source: source.into(), patterns, exact, wildcards });
     }
 
     pub(crate) fn allows(&self, tool: &Tool) -> bool {
@@ -73,14 +83,18 @@ impl Choice {
     /// leave on what the user believes to be off.
     pub(crate) fn mistakes(&self, known: &[&str]) -> Vec<String> {
         let mut mistakes = Vec::new();
-        for Rule { effect, source, patterns } in &self.rules {
+        for Rule { effect, source, patterns, .. } in &self.rules {
             let is_only = *effect == Effect::Only;
             if is_only && patterns.is_empty() {
                 mistakes.push(format!("`{source}` names no tool; name some, or leave it out"));
             }
             let special = is_only.then_some(DEFAULT);
-            let is_known =
-                |it: &str| special == Some(it) || known.iter().any(|name| matches(it, name));
+            let exact = set_of(known);
+            let is_known = |it: &str| {
+                special == Some(it)
+                    || exact.contains(it)
+                    || known.iter().any(|name| matches(it, name))
+            };
             for wrong in patterns.iter().filter(|it| !is_known(it)) {
                 let names = known.iter().copied().chain(special).collect_vec();
                 let nearest = spelling::nearest(&wrong.replace('*', ""), &names);
@@ -93,6 +107,14 @@ impl Choice {
         }
         mistakes
     }
+}
+
+fn set_of(names: &[impl AsRef<str>]) -> HashSet<String> {
+    let mut set = HashSet::default();
+    for name in names {
+        set.insert(name.as_ref().into());
+    }
+    set
 }
 
 /// Whether `pattern` is `name`, where each `*` stands for any text.

@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::limits::SMALLEST_PAGE;
 use crate::base::lists::Gather;
 use crate::model::choice::Effect;
-use crate::model::item::{Ready, ReadyTool};
+use crate::model::item::Ready;
 use crate::transport::in_process::connection::Connection;
 
 const TOOLS: &str = "--tools";
@@ -73,25 +73,33 @@ pub(super) struct Cost {
 /// Empty for a server without toolsets.
 pub(super) fn costs(connection: &Connection) -> Vec<Cost> {
     let catalog = connection.core.handle.catalog();
-    let cost = |name: Option<&String>| {
-        let is_member = |tool: &&std::sync::Arc<ReadyTool>| {
-            let toolsets = &tool.about().toolsets;
-            name.map_or(toolsets.is_empty(), |name| toolsets.contains(name))
-        };
-        let all = || catalog.tools.values().chain(catalog.tools_off.values()).filter(is_member);
-        let entries = all().map(|tool| json::raw(&tool.describe(connection.profile.revision)));
-        Cost {
-            name: name.cloned(),
-            tools: all().count(),
-            on: catalog.tools.values().filter(is_member).count(),
-            // Each entry has a comma after it.
-            bytes: entries.map(|entry| entry.get().len() + 1).sum(),
-        }
-    };
-    let mut costs = catalog.toolsets.iter().map(Some).map(cost).collect_vec();
-    if !costs.is_empty() {
-        costs.extend(Some(cost(None)).filter(|rest| rest.tools > 0));
+    if catalog.toolsets.is_empty() {
+        return Vec::new();
     }
+    // The last is for the tools that are in no toolset.
+    let names = catalog.toolsets.iter().cloned().map(Some).chain([None]);
+    let mut costs = names.map(|name| Cost { name, tools: 0, on: 0, bytes: 0 }).collect_vec();
+    for (shelf, is_on) in [(&catalog.tools, true), (&catalog.tools_off, false)] {
+        for tool in shelf.values() {
+            // Each entry has a comma after it.
+            let bytes = json::raw(&tool.describe(connection.profile.revision)).get().len() + 1;
+            let toolsets = tool.about().toolsets.iter();
+            let mut places =
+                toolsets.filter_map(|name| catalog.toolset_places.get(name)).copied().collect_vec();
+            if places.is_empty() {
+                places.push(catalog.toolsets.len());
+            }
+            // A tool and its group may both name a toolset.
+            for (_, &place) in
+                places.iter().enumerate().filter(|(at, it)| !places[..*at].contains(it))
+            {
+                costs[place].tools += 1;
+                costs[place].on += usize::from(is_on);
+                costs[place].bytes += bytes;
+            }
+        }
+    }
+    costs.pop_if(|rest| rest.tools == 0);
     costs
 }
 
