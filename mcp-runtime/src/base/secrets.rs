@@ -48,21 +48,25 @@ pub(crate) fn is_secret(name: &str, value: &str) -> bool {
 /// Whether the whole of a setting's value is a secret. To be wrong here would garble every message
 /// that holds the value, so it asks for more than a telling name.
 pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
-    let words = words(name);
-    let has = |any: &[&str]| words.iter().any(|word| any.contains(&&**word));
+    // Most names are harmless, and the whole environment is read before the first reply.
+    if !is_telling(name) {
+        return false;
+    }
+    let name = &name.to_ascii_lowercase();
+    let words = words(name).collect_vec();
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
     // `TOKEN_FILE` and `AUTH_URL` say where a secret is or how it is used.
     #[rustfmt::skip]
     let about = [
         "dir", "endpoint", "file", "header", "host", "id", "limit", "method", "mode", "name",
         "path", "size", "sock", "ttl", "type", "uri", "url", "user",
     ];
-    let is_about = words.last().is_some_and(|last| about.contains(&&**last)) && !has(&["webhook"]);
+    let is_about = words.last().is_some_and(|last| about.contains(last)) && !has(&["webhook"]);
     // `SORT_KEY` and `PROJECT_KEY` hold a short name.
-    let is_mere_key = words.iter().all(|word| word == "key" || !is_telling(word))
+    let is_mere_key = words.iter().all(|word| *word == "key" || !is_telling(word))
         && !has(&["api", "access", "private"])
         && value.len() < UNMISTAKABLE;
-    is_telling(name)
-        && !(is_about || is_mere_key || is_count(name, value))
+    !(is_about || is_mere_key || is_count(name, value))
         && !["", "true", "false", "none"].contains(&&*value.to_ascii_lowercase())
         && !(Path::new(value).is_absolute() && Path::new(value).exists())
 }
@@ -71,23 +75,22 @@ pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
 fn is_count(name: &str, value: &str) -> bool {
     value.len() < 8
         && value.parse::<u32>().is_ok()
-        && words(name).iter().any(|it| it == "tokens" || it == "keys")
+        && words(&name.to_ascii_lowercase()).any(|it| it == "tokens" || it == "keys")
 }
 
-fn words(name: &str) -> Vec<String> {
-    let words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    words.map(str::to_ascii_lowercase).collect_vec()
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty())
 }
 
 fn is_telling(name: &str) -> bool {
     let endings = ["key", "keys", "token", "tokens", "secret", "password", "passwd", "passphrase"];
     let whole =
         ["auth", "authorization", "cookie", "dsn", "jwt", "otp", "pat", "pin", "pwd", "webhook"];
-    words(name).iter().any(|word| {
+    words(&name.to_ascii_lowercase()).any(|word| {
         endings.iter().any(|ending| word.ends_with(ending))
-            || word.ends_with("pass") && !["bypass", "compass"].contains(&&**word)
+            || word.ends_with("pass") && !["bypass", "compass"].contains(&word)
             || word.starts_with("credential")
-            || whole.contains(&&**word)
+            || whole.contains(&word)
     })
 }
 
@@ -218,7 +221,7 @@ fn after_each(
     mut examine: impl FnMut(usize) -> Option<Range<usize>>,
 ) -> Vec<Range<usize>> {
     let (mut found, mut searched) = (Vec::new(), 0);
-    while let Some(at) = text[searched..].find(mark) {
+    while let Some(at) = memchr::memmem::find(&text.as_bytes()[searched..], mark.as_bytes()) {
         searched += at + mark.len();
         if let Some(secret) = examine(searched) {
             searched = searched.max(secret.end);
@@ -293,6 +296,9 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
 }
 
 fn tokens(text: &str) -> Vec<Range<usize>> {
+    if text.len() < UNMISTAKABLE {
+        return Vec::new();
+    }
     let found = TOKEN_PREFIXES.map(|prefix| {
         let mut examined = 0;
         after_each(text, prefix, |start| {
