@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 use super::Dispatched;
 use super::calls::find;
 use super::reply::Body;
 use super::running::Job;
-use crate::base::json::{object, tree_size};
+use crate::base::json::{member, object, text_of, tree_size};
 use crate::base::lists::Gather;
 use crate::base::uri;
 use crate::model::channel::Request;
 use crate::model::invocation::{Completing, Subject, wrong_kind};
 use crate::model::item::Ready;
+use crate::protocol::envelope::parse;
 use crate::protocol::error::excerpt;
 use crate::protocol::failure::Failure;
 use crate::{Output, Revision};
@@ -22,44 +20,18 @@ use crate::{Output, Revision};
 /// The most values that the protocol allows in one reply.
 const MOST_VALUES: usize = 100;
 
-#[derive(Deserialize)]
-struct Completion<'a> {
-    #[serde(rename = "ref")]
-    item: Reference,
-    argument: Typed,
-    #[serde(borrow)]
-    context: Option<Filled<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Reference {
-    r#type: String,
-    name: Option<String>,
-    uri: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Typed {
-    name: String,
-    value: String,
-}
-
-#[derive(Deserialize)]
-struct Filled<'a> {
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-}
-
 pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
-    let Completion { item, argument: Typed { name, value: typed }, context: filled } =
-        request.params.parse()?;
+    let (item, argument) = (request.params.member("ref"), request.params.member("argument"));
+    let name: String = parse("argument.name", member(argument, "name"))?;
+    let typed: String = parse("argument.value", member(argument, "value"))?;
+    let [kind, prompt, uri] = ["type", "name", "uri"].map(|key| text_of(member(item, key)));
     let caller = request.channel.caller();
     let catalog = request.core().handle.catalog();
-    let (item_name, item): (_, Arc<dyn Ready>) = match (item.r#type.as_str(), item.name, item.uri) {
-        ("ref/prompt", Some(name), _) => {
+    let (item_name, item): (_, Arc<dyn Ready>) = match (kind.as_deref(), prompt, uri) {
+        (Some("ref/prompt"), Some(name), _) => {
             (name.clone(), find("prompt", &catalog.prompts, &name, caller)?)
         }
-        ("ref/resource", _, Some(uri)) => {
+        (Some("ref/resource"), _, Some(uri)) => {
             let key = uri::normalize(&uri);
             let shelf = if catalog.resources.get(&key).is_some() {
                 &catalog.resources
@@ -88,7 +60,8 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
             field.choices.iter().filter(|choice| choice.to_lowercase().starts_with(&typed));
         return request.reply(suggestions(request.revision, choices.cloned().collect_vec()));
     }
-    let filled = filled.and_then(|filled| filled.arguments).map(RawValue::get);
+    let filled =
+        Some(member(request.params.member("context"), "arguments")).filter(|it| *it != "null");
     let job = Job::new(&request, filled)?;
     job.context.hold(filled.map_or(0, tree_size))?;
     let subject =

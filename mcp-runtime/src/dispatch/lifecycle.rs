@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::Dispatched;
@@ -38,11 +37,7 @@ pub(super) fn initialize(mut request: Request<'_>) -> Result<Dispatched, Failure
 }
 
 pub(super) fn set_log_level(request: Request<'_>) -> Result<Dispatched, Failure> {
-    #[derive(Deserialize)]
-    struct SetLevel {
-        level: Level,
-    }
-    let SetLevel { level } = request.params.parse()?;
+    let level: Level = parse("level", request.params.member("level"))?;
     if let Some(shared) = request.share(crate::model::sharing::Edit::LogLevel(level)) {
         return shared;
     }

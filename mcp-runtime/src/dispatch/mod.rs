@@ -17,9 +17,6 @@ mod trace;
 
 use std::sync::{Arc, Mutex};
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 pub(crate) use self::reply::Reply;
 use self::reply::{Addressee, Body};
 pub(crate) use self::running::Running;
@@ -266,26 +263,20 @@ impl Channel {
     }
 
     fn cancel(&self, params: &Params<'_>) -> Option<Relaying> {
-        #[derive(Deserialize)]
-        struct Cancelled<'a> {
-            #[serde(rename = "requestId", borrow)]
-            id: &'a RawValue,
-        }
-        let Cancelled { id } = params.parse().ok()?;
-        if self.session.cancel(id.get()) {
+        let id = Some(params.member("requestId")).filter(|id| envelope::is_id(id))?;
+        if self.session.cancel(id) {
             return None;
         }
         tracing::debug!("a cancellation names no request that is running here");
-        self.tell_replicas(SessionNews::Cancelled(id.get().into()))
+        self.tell_replicas(SessionNews::Cancelled(id.into()))
     }
 
     /// Hands a response to the question that waits for it.
     fn deliver(&self, id: &str, envelope: &Envelope<'_>) -> Option<Relaying> {
-        let question = serde_json::from_str::<String>(id).ok()?;
+        let question = json::text_of(id)?;
         let refusal = || {
             let message = json::member(envelope.error.unwrap_or("null"), "message");
-            serde_json::from_str(message)
-                .map_or("it gave no reason".into(), |it: String| excerpt(&it))
+            json::text_of(message).map_or("it gave no reason".into(), |it| excerpt(&it))
         };
         let response = envelope.result.map(Into::into).ok_or_else(refusal);
         if let Some(waiting) = self.session.take_question(&question) {

@@ -19,8 +19,9 @@ pub(crate) fn too_much_watched() -> String {
     format!("One subscriber may watch {WATCHED_BYTES} bytes of URIs. Unsubscribe from some.")
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "redis", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "redis", serde(rename_all = "snake_case"))]
 pub(crate) enum Change {
     Tools,
     Prompts,

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::{Notify, oneshot};
 
+use crate::base::json::text_of;
 use crate::base::lists::Gather;
 use crate::base::sync::lock;
 use crate::model::changes::{Change, Subscriber};
@@ -157,11 +158,10 @@ impl Session {
 
     /// Cancels the requests whose id is this JSON, and says whether there were any.
     pub(crate) fn cancel(&self, id: &str) -> bool {
-        let as_string = |json: &str| serde_json::from_str::<String>(json).ok();
         let is_same = |other: &str| {
             let is_escaped = other.contains('\\') || id.contains('\\');
             other == id
-                || is_escaped && as_string(other).is_some_and(|other| Some(other) == as_string(id))
+                || is_escaped && text_of(other).is_some_and(|other| Some(other) == text_of(id))
         };
         let requests = self.in_flight(|request| is_same(request.id()));
         for request in &requests {

@@ -6,8 +6,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::changes::Change;
 use super::session::{ClientAnswer, Session};
 use crate::Level;
@@ -79,8 +77,9 @@ pub(crate) enum SessionNews {
 }
 
 /// A change to what is remembered of a session. Making one twice does no more than making it once.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone)]
+#[cfg_attr(feature = "redis", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "redis", serde(rename_all = "snake_case"))]
 pub(crate) enum Edit {
     /// With the URI as the client spelt it.
     Subscribe(String),

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::Revision;
-use crate::base::json::{member, object};
+use crate::base::json::{member, object, text_of};
 use crate::base::lists::Gather;
 use crate::protocol::error::excerpt;
 use crate::protocol::extensions::{self, APP_MIME_TYPE, APPS};
@@ -67,8 +67,7 @@ impl Client {
 
     /// `info` and `declared` are JSON of any size, so they are read as text.
     pub(crate) fn new(revision: Revision, info: &str, declared: &str) -> Self {
-        let text =
-            |key| serde_json::from_str(member(info, key)).ok().map(|it: String| excerpt(&it));
+        let text = |key| text_of(member(info, key)).map(|it| excerpt(&it));
         let has = |json, key| member(json, key).starts_with('{');
         let elicitation = member(declared, "elicitation");
         let (form, url) = (has(elicitation, "form"), has(elicitation, "url"));

@@ -266,6 +266,7 @@ impl<'a> Params<'a> {
     }
 
     /// Reads the members that only some methods have.
+    #[cfg(any(feature = "http", feature = "tasks"))]
     pub(crate) fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
         parse("params", self.raw.unwrap_or("{}"))
     }

@@ -263,7 +263,7 @@ impl<'a> Compiler<'a> {
         let properties = order::sorted(keywords.get("properties"), keywords.get(order::KEYWORD));
         let properties = properties.into_iter().map(property).collect_vec();
         let mut object = Object::new(properties, patterns, rest);
-        for name in alternative.list("required").into_iter().flatten().filter_map(Value::as_str) {
+        for name in json::strings(keywords.get("required")) {
             match object.properties.iter_mut().find(|property| property.name == name) {
                 Some(property) if property.required => object.clash = Some(name.into()),
                 Some(property) => property.required = true,
@@ -293,8 +293,7 @@ impl<'a> Compiler<'a> {
 }
 
 fn names(list: Option<&Value>) -> Vec<String> {
-    let list = list.and_then(Value::as_array).into_iter().flatten();
-    list.filter_map(Value::as_str).map(Into::into).collect_vec()
+    json::strings(list).map(Into::into).collect_vec()
 }
 
 /// Adds a form. Unit variants, which schemars lists apart when they have docs, become one `enum`.

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::Describe;
 use super::graph::Keywords;
-use crate::base::json::object;
+use crate::base::json::{object, strings};
 use crate::base::lists::{Gather, sort_by_number};
 
 /// Beside `properties`: their names.
@@ -116,10 +116,6 @@ fn weave<'a>(names: &mut Vec<&'a str>, sequence: impl Iterator<Item = &'a str>) 
 fn maps_keep_order() -> bool {
     let probe = object! {"b": 0, "a": 0};
     probe.as_object().and_then(|probe| probe.keys().next()).is_some_and(|first| first == "b")
-}
-
-fn strings(list: Option<&Value>) -> impl Iterator<Item = &str> {
-    list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
 }
 
 /// `properties` in the `order` given, and then those that it does not name.

@@ -113,9 +113,10 @@ fn arguments(
 ) -> Outcome<String> {
     let mut read = |source: &str, is_bytes: bool| {
         let (mut bytes, limit) = (Vec::new(), (most as u64).saturating_add(1));
+        let mut read = |from: &mut dyn Read| from.take(limit).read_to_end(&mut bytes);
         let length = match source {
-            "-" => terminal.input.by_ref().take(limit).read_to_end(&mut bytes),
-            _ => std::fs::File::open(source).and_then(|it| it.take(limit).read_to_end(&mut bytes)),
+            "-" => read(&mut terminal.input),
+            _ => std::fs::File::open(source).and_then(|mut file| read(&mut file)),
         };
         match length.map_err(|error| format!("cannot read {source}: {error}"))? {
             length if length > most => {

@@ -5,13 +5,14 @@ use std::num::NonZero;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::base::lists::Gather;
 use crate::schema::graph::{ALIASES, MEMBER_ALIASES};
 use crate::{Arg, Argument};
 
 /// Joins runs of doc comments and included files.
 pub fn description(pieces: &[&str]) -> String {
     let lines = pieces.iter().flat_map(|piece| piece.trim_start_matches('\u{feff}').split('\n'));
-    lines.map(str::trim_end).collect::<Vec<_>>().join("\n").trim().to_owned()
+    lines.map(str::trim_end).join("\n").trim().to_owned()
 }
 
 /// An unmet bound is reported at `T` here, where `Arg::<T>::new` would report it at the whole path.
@@ -89,6 +90,7 @@ macro_rules! whole {
         impl Whole for $type {
             type Literal = $literal;
 
+            #[inline]
             fn from_literal(literal: $literal) -> Self {
                 $convert(literal)
             }

@@ -82,7 +82,6 @@ pub(crate) fn items(json: &str) -> Vec<&str> {
 }
 
 /// The text of a JSON string, and `None` for any other value.
-#[cfg(feature = "cli")]
 pub(crate) fn text_of(json: &str) -> Option<String> {
     serde_json::from_str(json).ok()
 }
@@ -167,6 +166,11 @@ pub(crate) fn canonical(
 /// The items of an array, or any other value by itself.
 pub(crate) fn one_or_many(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// The strings in a list. Any other value has none.
+pub(crate) fn strings(list: Option<&Value>) -> impl Iterator<Item = &str> {
+    list.and_then(Value::as_array).map_or(&[][..], Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
 /// Reads a whole document. Going by way of text spares the binary a second copy of the parser.

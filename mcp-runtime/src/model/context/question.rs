@@ -236,12 +236,8 @@ impl Context {
 
     /// Asks for the folders that the user is working in. The protocol has deprecated this.
     pub fn roots(&self) -> Question<Vec<Root>> {
-        #[derive(Deserialize)]
-        struct Listed {
-            roots: Vec<Root>,
-        }
         self.question(Ok(Inquiry::new(Capability::Roots, self.revision().object())), |json| {
-            Ok(parse::<Listed>(json)?.roots)
+            parse(json::member(json, "roots"))
         })
     }
 
@@ -370,23 +366,10 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 fn elicited<T>(json: &str, read: impl FnOnce(&str) -> Result<T>) -> Result<Answer<T>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Action {
-        Accept,
-        Decline,
-        Cancel,
-    }
-    #[derive(Deserialize)]
-    struct Elicited<'a> {
-        action: Action,
-        #[serde(borrow)]
-        content: Option<&'a RawValue>,
-    }
-    let Elicited { action, content } = parse(json)?;
-    match action {
-        Action::Accept => read(content.map_or("{}", RawValue::get)).map(Answer::Accepted),
-        Action::Decline => Ok(Answer::Declined),
-        Action::Cancel => Ok(Answer::Dismissed),
+    match (parse::<String>(json::member(json, "action"))?.as_str(), json::member(json, "content")) {
+        ("accept", content) => read(if content == "null" { "{}" } else { content }).map(Answer::Accepted),
+        ("decline", _) => Ok(Answer::Declined),
+        ("cancel", _) => Ok(Answer::Dismissed),
+        _ => Err("The client's answer is malformed: its `action` is not `accept`, `decline` or `cancel`.".into()),
     }
 }

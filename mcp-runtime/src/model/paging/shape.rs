@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use crate::base::json::strings;
 use crate::base::lists::Gather;
 
 /// Every subschema that may apply to a value. With none, the value is free.
@@ -48,8 +49,7 @@ impl<'a> Shape<'a> {
     }
 
     pub(super) fn required(&self) -> Vec<&'a str> {
-        let lists = self.schemas.iter().filter_map(|schema| schema["required"].as_array());
-        lists.flatten().filter_map(Value::as_str).collect_vec()
+        self.schemas.iter().flat_map(|schema| strings(schema.get("required"))).collect_vec()
     }
 
     /// The highest value of a keyword such as `minItems`.

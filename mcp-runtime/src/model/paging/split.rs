@@ -66,8 +66,10 @@ impl Split {
                 left = shared.saturating_sub(copies * trimmed.json.len());
                 result.structured = Some(trimmed.json);
             } else {
-                let apology = (!result.is_error).then_some(UNCUT.into());
-                blocks.splice(..0, apology.into_iter().chain([trimmed.json]).map(Content::text));
+                blocks.insert(0, Content::text(trimmed.json));
+                if !result.is_error {
+                    blocks.insert(0, UNCUT.into());
+                }
                 (result.is_error, has_text) = (true, true);
             }
         }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use crate::protocol::error::first_characters;
+
 const MOST_PROBLEMS: usize = 20;
 
 /// The way from the root to a value. It lives on the stack, and becomes text only for a problem.
@@ -88,8 +90,5 @@ impl fmt::Display for Problems {
 
 /// At most `most` characters of `text`, on one line.
 pub(super) fn shorten(text: &str, most: usize) -> String {
-    let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    let mut short: String = characters.by_ref().take(most).collect();
-    short.extend(characters.next().map(|_| '…'));
-    short
+    first_characters(text, most).replace(char::is_control, " ")
 }

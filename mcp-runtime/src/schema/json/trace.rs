@@ -11,7 +11,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Expected, Visitor};
 use serde_json::{Map, Value};
 
-use crate::base::json::object;
+use crate::base::json::{object, strings};
 use crate::base::lists::Gather;
 use crate::schema::{Describe, order};
 
@@ -158,7 +158,7 @@ fn sample(schema: &Value) -> Value {
         Some("boolean") => false.into(),
         Some("array") => listed("prefixItems").map(sample).collect_vec().into(),
         Some("object") => {
-            let required = listed("required").filter_map(Value::as_str);
+            let required = strings(schema.get("required"));
             required.map(|name| (name, sample(&schema["properties"][name]))).collect_map().into()
         }
         _ => listed("oneOf").next().map_or(Value::Null, sample),

@@ -20,7 +20,7 @@ use super::Notification;
 use super::ending::Ending;
 use super::message::Message;
 pub(crate) use super::profile::Profile;
-use crate::base::json::{member, members, object};
+use crate::base::json::{member, members, object, text_of};
 use crate::base::lists::Gather;
 use crate::base::sync::{BoxFuture, lock, thread_waker, wait};
 use crate::dispatch::{Dispatched, Reply};
@@ -177,18 +177,10 @@ impl Connection {
         params: &str,
         user: &mut dyn User,
     ) -> Result<Verdict, String> {
-        #[derive(Deserialize, Default)]
-        #[serde(rename_all = "camelCase")]
-        struct Round {
-            #[serde(default)]
-            input_requests: Box<RawValue>,
-            request_state: Option<String>,
-        }
         for _ in 0..MOST_ROUNDS {
             let verdict = self.until(sent.id, user, |message| message.result.is_some())?;
-            let round = verdict.as_ref().ok().and_then(|json| parse::<Round>(json.get()).ok());
-            let Round { input_requests, request_state } = round.unwrap_or_default();
-            let input_requests = members(input_requests.get()).unwrap_or_default();
+            let result = verdict.as_ref().map_or("null", |json| json.get());
+            let request_state = text_of(member(result, "requestState"));
             if request_state.is_none() {
                 #[cfg(feature = "tasks")]
                 if let (Err(refused), "tools/call", None) = (&verdict, method, self.extension) {
@@ -196,8 +188,9 @@ impl Connection {
                 }
                 return Ok(verdict);
             }
+            let questions = members(member(result, "inputRequests")).unwrap_or_default();
             let mut answers = Map::new();
-            answers.insert("inputResponses".into(), answer_all(input_requests, user)?);
+            answers.insert("inputResponses".into(), answer_all(questions, user)?);
             answers.insert("requestState".into(), request_state.into());
             sent = self.start(method, params, answers)?;
         }
@@ -472,7 +465,7 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> 
 
 /// The message of a JSON-RPC error.
 fn refusal(error: &RawValue) -> String {
-    parse::<Value>(error.get()).unwrap_or_default()["message"].as_str().unwrap_or_default().into()
+    text_of(member(error.get(), "message")).unwrap_or_default()
 }
 
 /// The parameters of a call or a prompt request. `arguments` is JSON text.
