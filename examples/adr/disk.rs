@@ -10,6 +10,8 @@ use tempfile::NamedTempFile;
 
 pub const LARGEST_FILE: u64 = 4 << 20;
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+/// Windows does not replace a file while it is being read, as by our watcher or a virus scanner.
+const READER_PATIENCE: Duration = Duration::from_secs(2);
 const STAGED_PREFIX: &str = ".adr-staged-";
 
 /// A file's text, and how to turn text back into the same kind of bytes.
@@ -136,11 +138,20 @@ impl Staged {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        if self.replaces {
-            self.file.persist(self.path)
-        } else {
-            self.file.persist_noclobber(self.path)
-        }?;
+        let Self { mut file, path, replaces } = self;
+        if !replaces {
+            return Ok(file.persist_noclobber(path).map(drop)?);
+        }
+        let deadline = Instant::now() + READER_PATIENCE;
+        while let Err(refusal) = file.persist(&path) {
+            let may_be_open =
+                cfg!(windows) && refusal.error.kind() == io::ErrorKind::PermissionDenied;
+            if !may_be_open || Instant::now() > deadline {
+                return Err(refusal.error);
+            }
+            file = refusal.file;
+            std::thread::sleep(Duration::from_millis(5));
+        }
         Ok(())
     }
 }

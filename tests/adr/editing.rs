@@ -301,6 +301,7 @@ fn utf16_stays_utf16() {
     }
 }
 
+// Permission bits have no meaning on Windows.
 #[cfg(unix)]
 #[test]
 fn permissions_are_kept_and_a_new_file_has_the_usual_ones() {

@@ -236,6 +236,7 @@ fn an_unreadable_file_is_reported_keeps_its_number_and_hides_no_other() {
     assert_eq!(project.create("Next", json!({})), "0005-next.md");
 }
 
+// Wine lacks symbolic links.
 #[cfg(unix)]
 #[test]
 fn links_are_followed_only_within_the_project() {
@@ -258,14 +259,13 @@ fn links_are_followed_only_within_the_project() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_home_folder_is_not_searched_for_other_projects_records() {
     let project = Project::empty();
     project.write("shop/decisions/0001-a.md", record("A"));
     let total = |home: &std::path::Path| {
         let mut command = crate::support::example("adr");
-        command.arg("--root").arg(project.path("")).env("HOME", home);
+        command.arg("--root").arg(project.path("")).env("HOME", home).env("USERPROFILE", home);
         let mut wire = crate::support::Wire::spawn(&mut command);
         wire.call("list_adrs", json!({}))["structuredContent"]["total"].take()
     };
@@ -309,7 +309,6 @@ fn a_stray_file_is_named_in_a_warning_and_takes_no_number() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn nothing_is_created_in_a_home_folder_unless_it_is_named() {
     let home = tempfile::tempdir().unwrap();
@@ -319,6 +318,7 @@ fn nothing_is_created_in_a_home_folder_unless_it_is_named() {
             .args(args)
             .current_dir(&home)
             .env("HOME", home.path())
+            .env("USERPROFILE", home.path())
             .env_remove("CLAUDE_PROJECT_DIR");
         text(&Wire::spawn(&mut command).call("create_adr", draft("T", json!({})))).to_owned()
     };

@@ -111,6 +111,8 @@ fn a_static_token_has_every_scope_and_stays_out_of_the_log() {
     assert!(log.contains("401") && !log.contains("s3cret"), "{log}");
 }
 
+// Only on Linux does a port that is taken on loopback keep the server from listening everywhere. That
+// has no meaning on Windows or macOS, where the test would expose a port.
 #[test]
 #[cfg(target_os = "linux")]
 fn authentication_lets_the_server_listen_beyond_loopback() {

@@ -68,6 +68,7 @@ impl Options {
     fn settings(&self) -> String {
         let Self { root, label, verbose, files, .. } = self;
         let (root, greeting) = (root.canonicalize().ok(), std::env::var("GREETING").ok());
+        let root = root.map(|it| it.to_string_lossy().trim_start_matches(r"\\?\").to_owned());
         json!({"root": root, "label": label, "verbose": verbose, "files": files, "greeting": greeting})
             .to_string()
     }
@@ -290,6 +291,13 @@ fn upload(data: Base64, more: Option<Vec<Base64>>, note: Option<String>) -> Stri
     json!([data, more, note]).to_string()
 }
 
+/// Print some text.
+#[tool]
+fn print(text: &str) -> &'static str {
+    println!("{text}");
+    "printed"
+}
+
 fn with_toolsets() -> Server {
     let tool = |name: &str| Tool::blocking(name, |_, _| Ok("done")).description("A tool.");
     let notes = group![].with(tool("read").read_only(true)).with(tool("write"));
@@ -328,6 +336,7 @@ fn main() -> ExitCode {
         }
         Ok("toolsets") => with_toolsets().run(),
         Ok("bytes") => server![upload].run(),
+        Ok("printing") => server![print].run(),
         Ok("misfit") => server![event].run(),
         Ok("unportable") => Server::new("some_server", "1.0.0").with(unportable()).run(),
         _ => server.run_with(|server, options: Options| {

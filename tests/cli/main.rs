@@ -3,6 +3,8 @@
 mod bundle;
 mod choosing;
 mod commands;
+#[cfg(windows)]
+mod console;
 mod embedded;
 mod install;
 mod install_remote;
@@ -32,7 +34,9 @@ struct Run {
 impl Sandbox {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        // On Windows, a canonical path starts with `\\?\`, and a working directory does not.
+        let root =
+            if cfg!(unix) { folder.path().canonicalize().unwrap() } else { folder.path().into() };
         let [home, project] = ["home", "my project"].map(|name| root.join(name));
         [&home, &project].into_iter().for_each(|path| std::fs::create_dir(path).unwrap());
         Self { _folder: folder, home, project }

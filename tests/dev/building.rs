@@ -52,12 +52,12 @@ fn main() -> ExitCode {
 "#;
 
 /// A project, and a connection to it, with a build of "second" that is held up.
-fn held_up() -> (Project, Wire, String) {
+fn held_up() -> (Project, Wire, u32) {
     let project = Project::new(&SERVER.replace(r#""hello""#, r#"env!("WORD")"#));
     project.write("build.rs", GATED);
     project.write("word.txt", "first");
     let mut wire = project.dev().open(LEGACY);
-    let server = answer(&mut wire, "process");
+    let server = answer(&mut wire, "process").parse().unwrap();
     std::fs::remove_file(project.root.join("waiting")).unwrap();
     project.write("gate", "");
     project.write("word.txt", "second");
@@ -77,29 +77,31 @@ fn a_file_that_is_saved_during_a_build_is_built_too() {
     assert_eq!(text(&wire.reply_to(&held)["result"]), "third");
 }
 
+// SIGTERM and SIGKILL have no meaning on Windows.
 #[cfg(unix)]
 #[test]
 #[ignore = "builds a project with cargo"]
 fn no_process_outlives_it() {
-    use crate::project::signal;
+    use crate::support::{is_running, signal};
 
     for ending in ["input", "TERM", "KILL"] {
         let (project, mut wire, server) = held_up();
         let script = std::fs::read_to_string(project.root.join("waiting")).unwrap();
-        assert!(signal("0", &script) && signal("0", &server));
+        let script = script.parse().unwrap();
+        assert!(is_running(script) && is_running(server));
         match ending {
             "input" => drop(wire.close()),
-            name => assert!(signal(name, &wire.process_id().to_string())),
+            name => signal(name, wire.process_id()),
         }
         let (status, log) = wire.finish();
         assert_eq!(status.success(), ending != "KILL", "{log}");
-        eventually("the server ends", || !signal("0", &server));
+        eventually("the server ends", || !is_running(server));
         if ending == "KILL" {
             // Nothing could stop the build, which runs to its end.
             std::fs::remove_file(project.root.join("gate")).unwrap();
             project.build(&[]);
         }
-        eventually("the build ends", || !signal("0", &script));
+        eventually("the build ends", || !is_running(script));
     }
 }
 

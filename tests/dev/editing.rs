@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::project::{Project, SERVER, answer, complaint, notice, output};
-use crate::support::{LEGACY, MODERN, Wire, eventually, text};
+use crate::support::{LEGACY, MODERN, Wire, eventually, is_running, text};
 use crate::{assert_has, entries};
 
 const MAIN: &str = "src/main.rs";
@@ -75,7 +75,7 @@ fn edit_under_one_connection(revision: &str) {
     notice(wire, UPDATED);
     assert_eq!(wire.notices, [] as [Value; 0], "the host sees nothing of the swaps");
 
-    let _server = answer(wire, "process");
+    let server = answer(wire, "process").parse().unwrap();
     let ends = wire.close();
     assert_eq!(
         Vec::from_iter(ends.iter().map(|it| &it["id"])),
@@ -84,8 +84,7 @@ fn edit_under_one_connection(revision: &str) {
     let (status, log) = wire.finish();
     assert!(status.success(), "{log}");
     println!("{log}");
-    #[cfg(unix)]
-    assert!(!crate::project::signal("0", &_server));
+    assert!(!is_running(server));
 
     assert!(entries(&project.record()).len() > 20);
     let shown = output(project.command(project.program("edited")).arg("traffic"));

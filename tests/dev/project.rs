@@ -181,12 +181,3 @@ pub fn notice(wire: &mut Wire, method: &str) -> Value {
         wire.notices.push(next);
     }
 }
-
-/// Sends a signal, and says whether the process was there. A zombie is not.
-#[cfg(unix)]
-pub fn signal(name: &str, process: &str) -> bool {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let script = ["-c", "kill -s $0 $1", name, process];
-    !status.contains("(zombie)")
-        && Command::new("sh").args(script).output().unwrap().status.success()
-}

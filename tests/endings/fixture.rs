@@ -20,6 +20,8 @@ struct Options {
     #[arg(long)]
     fail_to_stop: bool,
     #[arg(long)]
+    exit_at_start: bool,
+    #[arg(long)]
     impatient: bool,
 }
 
@@ -85,7 +87,11 @@ impl Ledger {
     #[tool]
     async fn supervise(&self) -> Result<()> {
         self.journal.note("supervising")?;
-        let child = Child(std::process::Command::new("sleep").arg("120").spawn()?);
+        let mut command = std::process::Command::new(std::env::current_exe()?);
+        // `DETACHED_PROCESS`, or else the Ctrl-C that is meant for the server would end it.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, 8);
+        let child = Child(command.env("SLEEP", "1").spawn()?);
         std::fs::write(self.options.folder.join("child"), format!("{}\n", child.0.id()))?;
         std::future::pending().await
     }
@@ -94,8 +100,10 @@ impl Ledger {
     #[tool]
     fn transfer(&self, lines: u32) -> &'static str {
         for line in 0..lines {
-            println!("debited {line:0100}");
-            eprintln!("credited {line:0100}");
+            // Padded first, since `eprintln!` would write each zero by itself.
+            let line = format!("{line:0100}");
+            println!("debited {line}");
+            eprintln!("credited {line}");
         }
         "transferred"
     }
@@ -170,7 +178,16 @@ impl Connection {
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os("SLEEP").is_some() {
+        std::thread::sleep(Duration::from_secs(120));
+        return ExitCode::SUCCESS;
+    }
     server![stuck, die].run_with(async |server, options: Options| {
+        if options.exit_at_start {
+            println!("printed");
+            eprintln!("last words");
+            std::process::exit(3);
+        }
         if options.fail_to_start {
             let refusal = std::io::Error::other(format!("{} was refused", options.api_key));
             return Err(refusal).explain("Cannot sign in.");

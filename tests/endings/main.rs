@@ -1,7 +1,5 @@
 //! A real process that owns things: how it ends, what it logs, and what it does to stderr.
 
-#![cfg(unix)]
-
 #[allow(dead_code, reason = "the HTTP tests use the rest")]
 #[path = "../http/client.rs"]
 mod client;
@@ -100,7 +98,7 @@ impl Owner {
     }
 
     fn signal(&self, name: &str) {
-        assert!(kill(name, &self.child.id().to_string()));
+        support::signal(name, self.child.id());
     }
 
     /// Asks it to stop in the usual way for its transport.
@@ -123,9 +121,4 @@ impl Drop for Owner {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
-}
-
-fn kill(signal: &str, process: &str) -> bool {
-    let script = format!("kill -{signal} {process} 2>/dev/null");
-    Command::new("sh").args(["-c", &script]).status().unwrap().success()
 }

@@ -64,6 +64,14 @@ fn a_print_cannot_fail_when_stderr_is_closed() {
 }
 
 #[test]
+fn the_last_lines_arrive_when_set_up_exits() {
+    let mut owner = Owner::spawn(|command| _ = command.arg("--exit-at-start"));
+    assert_eq!(owner.log(), "printed\nlast words\n");
+    assert_eq!(owner.exit().code(), Some(3));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Windows runs nothing before it ends the threads that pass stderr on")]
 fn the_last_lines_arrive_when_the_process_exits_or_aborts_at_once() {
     for abort in [false, true] {
         let mut owner = Owner::start(Way::Stdio);

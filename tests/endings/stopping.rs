@@ -1,17 +1,16 @@
 //! Every way of ending drops the handlers and then the state.
 
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{eventually, example};
-use crate::{Owner, WAYS, Way, kill};
+use crate::support::{STOP_SIGNALS, eventually, is_running};
+use crate::{Owner, WAYS, Way};
 
 /// Waits for the fixture's child process, and gives its id.
-fn child_of(owner: &Owner) -> String {
+fn child_of(owner: &Owner) -> u32 {
     eventually("the child starts", || owner.file("child").ends_with('\n'));
-    owner.file("child").trim().into()
+    owner.file("child").trim().parse().unwrap()
 }
 
 #[track_caller]
@@ -24,7 +23,7 @@ fn assert_saved(owner: &Owner, ledger: &str) {
 
 #[test]
 fn a_signal_on_stdio_cancels_calls_ends_their_children_and_saves_the_state() {
-    for signal in ["INT", "TERM", "HUP"] {
+    for signal in STOP_SIGNALS {
         let mut owner = Owner::start(Way::Stdio);
         owner.call("keep", json!({"line": "acknowledged"}));
         owner.send("tools/call", json!({"name": "supervise"}));
@@ -35,7 +34,7 @@ fn a_signal_on_stdio_cancels_calls_ends_their_children_and_saves_the_state() {
         );
         assert!(owner.exit().success(), "{signal}");
         assert_saved(&owner, "acknowledged\nsupervising\n");
-        assert!(!kill("0", &child), "the child outlived {signal}");
+        assert!(!is_running(child), "the child outlived {signal}");
     }
 }
 
@@ -49,7 +48,7 @@ fn a_signal_after_the_end_of_input_hurries_the_wind_down() {
     owner.signal("TERM");
     assert!(owner.exit().success());
     assert_saved(&owner, "supervising\n");
-    assert!(!kill("0", &child));
+    assert!(!is_running(child));
 }
 
 #[test]
@@ -59,7 +58,7 @@ fn a_signal_winds_down_a_command() {
     owner.signal("TERM");
     assert_eq!(owner.exit().code(), Some(130));
     assert_saved(&owner, "supervising\n");
-    assert!(!kill("0", &child));
+    assert!(!is_running(child));
 }
 
 #[test]
@@ -114,7 +113,7 @@ fn a_stuck_function_holds_up_no_other_state_and_a_second_signal_ends_the_process
     owner.signal("INT");
     eventually("the ledger is saved", || owner.file("ledger") == "kept\nclosed\n");
     owner.signal("TERM");
-    assert_eq!(owner.exit().code(), Some(128 + 15));
+    assert_eq!(owner.exit().code(), Some(if cfg!(unix) { 128 + 15 } else { 130 }));
 }
 
 #[test]
@@ -126,8 +125,12 @@ fn state_that_a_stuck_function_keeps_from_being_dropped_is_a_failure() {
     assert_eq!(owner.exit().code(), Some(1));
 }
 
+// `nohup` has no meaning on Windows.
+#[cfg(unix)]
 #[test]
 fn a_hang_up_stops_a_server_over_http_unless_it_runs_under_nohup() {
+    use std::process::{Command, Stdio};
+
     let mut owner = Owner::start(Way::Http);
     owner.call("keep", json!({"line": "kept"}));
     owner.signal("HUP");
@@ -156,6 +159,7 @@ fn a_client_that_leaves_is_no_failure() {
     assert_saved(&owner, "kept\n");
 }
 
+// `/dev/full` has no meaning on Windows or macOS.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_reply_that_cannot_be_written_is_a_failure() {
@@ -166,7 +170,7 @@ fn a_reply_that_cannot_be_written_is_a_failure() {
     assert_eq!(owner.exit().code(), Some(1));
     assert_saved(&owner, "kept\n");
 
-    let listed = example("workshop").arg("list").stdout(full()).output().unwrap();
+    let listed = crate::support::example("workshop").arg("list").stdout(full()).output().unwrap();
     assert!(String::from_utf8(listed.stderr).unwrap().contains("cannot write the output"));
     assert_eq!(listed.status.code(), Some(1));
 }

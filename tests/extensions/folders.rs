@@ -81,6 +81,7 @@ fn a_path_that_is_given_must_be_plain_and_in_a_skill() {
     }
 }
 
+// Wine lacks symbolic links.
 #[cfg(unix)]
 #[test]
 fn a_link_may_not_lead_out_of_the_folder_or_round_in_a_circle() {
@@ -101,6 +102,7 @@ fn a_link_may_not_lead_out_of_the_folder_or_round_in_a_circle() {
     }
 }
 
+// Wine lacks symbolic links.
 #[cfg(unix)]
 #[test]
 fn a_link_within_the_folder_is_followed_and_a_later_one_changes_nothing() {

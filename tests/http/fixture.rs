@@ -179,6 +179,7 @@ pub fn runtime() -> tokio::runtime::Runtime {
 pub struct Process {
     pub child: Child,
     pub address: SocketAddr,
+    #[cfg_attr(windows, allow(dead_code, reason = "it is only kept open"))]
     pub stderr: BufReader<ChildStderr>,
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::client::Peer;
-use crate::fixture::Process;
+use crate::fixture::{Process, eventually};
 use crate::support::{LEGACY, MODERN, example};
 
 /// What the server says as it refuses to start.
@@ -83,30 +83,29 @@ fn a_session_id_of_the_first_format_still_opens() {
     assert_eq!(call.text(), "true");
 }
 
+#[test]
+fn a_signal_lets_the_call_in_flight_finish() {
+    for signal in ["TERM", "INT"] {
+        let mut process = Process::spawn(&mut example("conformance"));
+        let peer = Peer::new(process.address, MODERN);
+        let mut stream = peer.subscribe("test://watched-resource");
+        let mut call = peer.call("test_tool_with_progress", json!({})).send();
+        crate::support::signal(signal, process.child.id());
+        assert_eq!(call.text(), "Done.");
+        stream.result();
+        eventually("the process exits", || process.child.try_wait().unwrap().is_some());
+        assert!(process.child.wait().unwrap().success());
+    }
+}
+
+// A limit on descriptors has no meaning on Windows.
 #[cfg(unix)]
-mod unix {
+mod descriptors {
     use std::io::BufRead;
     use std::process::Command;
 
     use super::*;
     use crate::client::Connection;
-    use crate::fixture::eventually;
-
-    #[test]
-    fn a_signal_lets_the_call_in_flight_finish() {
-        for signal in ["TERM", "INT"] {
-            let mut process = Process::spawn(&mut example("conformance"));
-            let peer = Peer::new(process.address, MODERN);
-            let mut stream = peer.subscribe("test://watched-resource");
-            let mut call = peer.call("test_tool_with_progress", json!({})).send();
-            let kill = format!("kill -{signal} {}", process.child.id());
-            assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-            assert_eq!(call.text(), "Done.");
-            stream.result();
-            eventually("the process exits", || process.child.try_wait().unwrap().is_some());
-            assert!(process.child.wait().unwrap().success());
-        }
-    }
 
     fn with_descriptor_limit(option: &str) -> Process {
         let script = format!(r#"ulimit {option} 40 && exec "$0" "$@""#);
@@ -135,6 +134,7 @@ mod unix {
     }
 }
 
+// These measure through `/proc`, which has no meaning on Windows or macOS.
 #[cfg(target_os = "linux")]
 mod memory {
     use super::*;

@@ -1,5 +1,6 @@
 //! What clients can make a real process hold, on default settings.
 
+// These use `ulimit` and `/proc`, which have no meaning on Windows.
 #![cfg(target_os = "linux")]
 
 #[path = "../support/mod.rs"]

@@ -1,8 +1,6 @@
 //! Replicas of the `hosted` example. The tests that are ignored need `redis-server` and `nginx`.
 //! `nodes.rs` says how to run them on Valkey or on a cluster.
 
-#![cfg(unix)]
-
 #[allow(dead_code, reason = "the transport's own tests use the rest")]
 #[path = "../http/client.rs"]
 mod client;

@@ -195,6 +195,7 @@ fn a_panic_anywhere_in_the_authors_code_is_contained() {
 }
 
 /// With no address space for another stack, no thread can take over from a blocked one.
+/// `prlimit` has no meaning on Windows or macOS.
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs prlimit"]
@@ -211,7 +212,6 @@ fn a_server_that_cannot_start_a_thread_goes_on_when_the_call_returns() {
     assert_eq!(wire.receive()["result"], json!({}));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_client_that_does_not_read_meets_back_pressure() {
     use std::io::{BufRead, BufReader, Write};
@@ -245,6 +245,7 @@ fn a_client_that_does_not_read_meets_back_pressure() {
         std::thread::sleep(Duration::from_millis(500));
     }
     assert!(before < CALLS / 4, "it took {before} calls without a reply being read");
+    #[cfg(target_os = "linux")]
     assert!(crate::peak_megabytes(server.id()) < 80);
     assert_eq!(BufReader::new(server.stdout.take().unwrap()).lines().count(), CALLS);
     assert!(server.wait().unwrap().success());

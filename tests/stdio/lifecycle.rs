@@ -46,7 +46,6 @@ fn print_cannot_touch_the_protocol() {
 }
 
 /// Not a test by itself: the next one runs this binary again to serve these tools.
-#[cfg(unix)]
 #[test]
 #[ignore = "started by `a_child_process_gets_neither_stream`"]
 fn serve_a_tool_that_starts_a_child() {
@@ -54,7 +53,11 @@ fn serve_a_tool_that_starts_a_child() {
     #[tool]
     fn child() -> Result<bool> {
         let script = "cat; for fd in 1 3 4 5 6 7 8 9; do (echo from the child >&$fd) 2>/dev/null; done; true";
-        Ok(std::process::Command::new("sh").args(["-c", script]).status()?.success())
+        let [shell, words @ ..] = match cfg!(unix) {
+            true => ["sh", "-c", script],
+            false => ["cmd", "/c", "set /p line= & echo from the child& exit 0"],
+        };
+        Ok(std::process::Command::new(shell).args(words).status()?.success())
     }
     if std::env::var_os("SERVE_CHILD_TOOL").is_some() {
         println!("\nready");
@@ -62,7 +65,6 @@ fn serve_a_tool_that_starts_a_child() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_child_process_gets_neither_stream() {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part of this")]
 
 mod mock;
+mod signals;
 mod wire;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use self::mock::{Mock, MockReply, MockRequest};
+pub use self::signals::{STOP_SIGNALS, is_running, signal};
 pub use self::wire::{LEGACY, MODERN, PATIENCE, REVISIONS, Wire, text};
 
 /// The command that runs an example, which `cargo test` builds along with the tests. With
@@ -28,6 +30,9 @@ pub fn example(name: &str) -> Command {
     let mut command = Command::new(path);
     // The mocks are on loopback, whatever proxy this machine has.
     command.env("NO_PROXY", "*").env("no_proxy", "*").env_remove("RUST_LOG");
+    // `CREATE_NO_WINDOW`, as hosts use. With a console of its own, it alone gets a test's Ctrl-C.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000);
     command
 }
 

@@ -369,8 +369,7 @@ fn cancelling_a_query_interrupts_it() {
 
 #[test]
 fn no_ending_leaves_a_wal_file() {
-    let signals: &[_] = if cfg!(unix) { &["-TERM", "-INT"] } else { &[] };
-    for signal in signals.iter().map(Some).chain([None]) {
+    for signal in support::STOP_SIGNALS.iter().map(Some).chain([None]) {
         let shop = Shop::new();
         let mut wire = shop.serve();
         execute(&mut wire, "INSERT INTO users VALUES (3, 'Cy')");
@@ -379,7 +378,7 @@ fn no_ending_leaves_a_wal_file() {
             let sql = format!("{ENDLESS} SELECT count(*) FROM n, users");
             wire.start("tools/call", json!({"name": "query", "arguments": {"sql": sql}}));
             write_for_ever(&shop, &mut wire);
-            Command::new("kill").args([*signal, &wire.process_id().to_string()]).status().unwrap();
+            support::signal(signal, wire.process_id());
         } else {
             wire.close();
         }

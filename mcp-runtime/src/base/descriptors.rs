@@ -5,6 +5,15 @@
 use std::fs::File;
 use std::io;
 
+/// The device that is empty to read, and drops what is written.
+pub(crate) const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
+/// A copy of a standard stream, for text that a person may read or type.
+#[cfg(unix)]
+pub(crate) type TextStream = File;
+#[cfg(windows)]
+pub(crate) type TextStream = super::console::Stream;
+
 #[cfg(unix)]
 type Owned = std::os::fd::OwnedFd;
 #[cfg(windows)]

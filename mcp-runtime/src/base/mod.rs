@@ -2,6 +2,8 @@
 
 pub(crate) mod binary;
 pub(crate) mod budget;
+#[cfg(windows)]
+mod console;
 pub(crate) mod descriptors;
 pub(crate) mod json;
 pub(crate) mod limits;

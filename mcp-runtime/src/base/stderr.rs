@@ -11,7 +11,7 @@ use std::sync::{Condvar, Mutex, Once, OnceLock, PoisonError};
 use std::thread::{Builder, sleep};
 use std::time::{Duration, Instant};
 
-use crate::base::descriptors::{copy_of, redirect};
+use crate::base::descriptors::{NOWHERE, TextStream, copy_of, redirect};
 use crate::base::secrets::scrub;
 use crate::base::sync::{lock, spawn};
 
@@ -31,11 +31,32 @@ static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { bytes: VecDeque::new(), dr
 static HAS_BACKLOG: Condvar = Condvar::new();
 static FLUSHES_DONE: AtomicUsize = AtomicUsize::new(0);
 static IS_HURRIED: AtomicBool = AtomicBool::new(false);
+/// Whether writes go straight to the real stderr. See `defer`.
+static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+static HAS_STDOUT: AtomicBool = AtomicBool::new(false);
 
 struct Backlog {
     bytes: VecDeque<u8>,
     /// How many lines have been dropped since the reader was last told.
     dropped: usize,
+}
+
+/// On Windows, keeps the backlog out of use until `engage`.
+///
+/// Windows ends the other threads without warning when one calls `process::exit`, so the backlog is
+/// lost. That call is how clap, and many a program's set-up, ends after it has said why.
+#[cfg(feature = "cli")]
+pub(crate) fn defer() {
+    IS_DEFERRED.store(cfg!(windows), Ordering::Release);
+}
+
+/// Does what `guard` and `take_stdout` have put off.
+#[cfg(feature = "cli")]
+pub(crate) fn engage() {
+    if IS_DEFERRED.swap(false, Ordering::AcqRel) {
+        guard();
+        let _ = HAS_STDOUT.load(Ordering::Acquire).then(take_stdout);
+    }
 }
 
 /// Writes a line.
@@ -70,11 +91,12 @@ pub(crate) fn flush() {
 /// Sends the process's own writes to stderr through the backlog too, with those of its children,
 /// and takes secrets out of panics' messages. A terminal is left alone, for programs that draw on it.
 pub(crate) fn guard() {
-    static GUARDED: Once = Once::new();
-    GUARDED.call_once(|| {
-        if let Some(inlet) = inlet().filter(|_| !io::stderr().is_terminal()) {
-            let _ = inlet.try_clone().and_then(|inlet| redirect(2, inlet.into()));
-        }
+    static REDIRECTED: Once = Once::new();
+    static HOOKED: Once = Once::new();
+    if let Some(inlet) = inlet().filter(|_| !io::stderr().is_terminal()) {
+        REDIRECTED.call_once(|| drop(inlet.try_clone().and_then(|it| redirect(2, it.into()))));
+    }
+    HOOKED.call_once(|| {
         let usual_report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             let report = panic.to_string();
@@ -92,17 +114,26 @@ pub(crate) fn guard() {
 
 /// Sends `print!` where the log goes.
 pub(crate) fn take_stdout() -> io::Result<()> {
-    let inlet = inlet().ok_or_else(|| io::Error::other("no pipe or thread is to be had"))?;
-    redirect(1, inlet.try_clone()?.into())
+    HAS_STDOUT.store(true, Ordering::Release);
+    match inlet() {
+        Some(inlet) => redirect(1, inlet.try_clone()?.into()),
+        // A process may have no stderr.
+        None => copy_of(io::stderr())
+            .and_then(|real| redirect(1, real.into()))
+            .or_else(|_| redirect(1, File::create(NOWHERE)?.into())),
+    }
 }
 
 fn inlet() -> Option<&'static PipeWriter> {
+    if IS_DEFERRED.load(Ordering::Acquire) {
+        return None;
+    }
     INLET.get_or_init(|| start().ok()).as_ref()
 }
 
 #[expect(unsafe_code, reason = "the standard library runs nothing at exit")]
 fn start() -> io::Result<PipeWriter> {
-    let ((outlet, inlet), real) = (io::pipe()?, copy_of(io::stderr()).ok());
+    let ((outlet, inlet), real) = (io::pipe()?, copy_of(io::stderr()).ok().map(TextStream::from));
     let thread = || Builder::new().name("mcp-stderr".into());
     spawn(thread(), Box::new(|| pass_on(real)))?;
     spawn(thread(), Box::new(|| collect(outlet)))?;
@@ -135,7 +166,7 @@ fn collect(mut outlet: PipeReader) {
 }
 
 /// `real` is `None` if the process has no stderr.
-fn pass_on(mut real: Option<File>) {
+fn pass_on(mut real: Option<TextStream>) {
     let mut is_in_a_line = false;
     loop {
         let waiting = HAS_BACKLOG.wait_while(lock(&BACKLOG), |backlog| backlog.bytes.is_empty());

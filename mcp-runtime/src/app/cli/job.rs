@@ -42,6 +42,7 @@ impl Job {
         options: Options,
         matches: ArgMatches,
     ) -> Outcome<Begun> {
+        crate::base::stderr::defer();
         // Taken before any of the author's code runs, so that its `print!` goes to stderr.
         let claim = || crate::transport::stdio::claim().map_err(|error| error.0);
         let work = match (options.command_in(&matches), http::address(&matches)) {
@@ -115,7 +116,13 @@ impl Job {
             let server = choice::apply(server, &options.given(&matches), one_call);
             let server = traffic::record(&matches).into_iter().fold(server, Server::record);
             #[cfg(debug_assertions)]
-            let server = super::dev::prepare(server, &matches);
+            let (server, is_supervised) = super::dev::prepare(server, &matches);
+            #[cfg(not(debug_assertions))]
+            let is_supervised = false;
+            // `dev` always reads its server's stderr, and wants the last words of one that crashes.
+            if !is_supervised {
+                crate::base::stderr::engage();
+            }
             let served = match work {
                 Work::Http(address) => http::serve(server, &address, &matches).await,
                 Work::Stdio(streams) => {

@@ -6,21 +6,23 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use serde_json::Value;
 
 use super::Outcome;
+use crate::base::descriptors::TextStream;
 use crate::transport::in_process::Notification;
 use crate::transport::in_process::connection::User;
 
 const WIDTH: usize = 80;
 
 pub(super) struct Terminal {
-    pub(super) input: BufReader<File>,
-    output: File,
+    pub(super) input: BufReader<TextStream>,
+    output: TextStream,
     /// The length of the progress line that is showing.
     progress: usize,
     is_abandoned: bool,
 }
 
 impl Terminal {
-    pub(super) fn new((input, output): (File, File)) -> Self {
+    pub(super) fn new(streams: (File, File)) -> Self {
+        let [input, output] = [streams.0, streams.1].map(TextStream::from);
         Self { input: BufReader::new(input), output, progress: 0, is_abandoned: false }
     }
 

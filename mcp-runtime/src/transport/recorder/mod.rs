@@ -3,17 +3,19 @@
 //! Each line is appended in one write, so several processes can share a file.
 
 mod masking;
+mod privacy;
 mod tee;
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use self::masking::Masker;
+use self::privacy::open_privately;
 pub(crate) use self::tee::Tee;
 use crate::SetupError;
 use crate::base::sync::lock;
@@ -31,6 +33,9 @@ pub(crate) struct Recorder {
 pub(crate) enum Side {
     Client,
     Server,
+    /// `dev`, in the server's place.
+    #[cfg(all(feature = "cli", debug_assertions))]
+    Dev,
 }
 
 /// Records one conversation, within which a reply's id names its request.
@@ -82,6 +87,8 @@ impl Tap {
         let from = match from {
             Side::Client => "client",
             Side::Server => "server",
+            #[cfg(all(feature = "cli", debug_assertions))]
+            Side::Dev => "dev",
         };
         let mut masker = lock(masker);
         let (key, content) = masker.entry(&String::from_utf8_lossy(text));
@@ -95,17 +102,4 @@ impl Tap {
             tracing::warn!("messages are missing from the record of the traffic: {error}");
         }
     }
-}
-
-fn open_privately(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.create(true).append(true).open(path)?;
-    // A file that was there already may be anybody's to read. A device is left as it is.
-    #[cfg(unix)]
-    if file.metadata()?.is_file() {
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    }
-    Ok(file)
 }

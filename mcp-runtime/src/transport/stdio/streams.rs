@@ -6,14 +6,14 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 
 use super::writer::Output;
-use crate::base::descriptors::{copy_of, redirect};
+use crate::base::descriptors::{NOWHERE, copy_of, redirect};
 use crate::base::stderr;
 
 /// Returns private copies of stdin and stdout that child processes do not inherit. From then on,
 /// the process's own stdin is empty and its stdout goes to stderr.
 pub(super) fn claim() -> io::Result<(File, File)> {
     let (input, output) = (copy_of(io::stdin())?, copy_of(io::stdout())?);
-    redirect(0, File::open(if cfg!(windows) { "NUL" } else { "/dev/null" })?.into())?;
+    redirect(0, File::open(NOWHERE)?.into())?;
     stderr::guard();
     stderr::take_stdout()?;
     // A parent that shares its own event loop's streams hands them over non-blocking.

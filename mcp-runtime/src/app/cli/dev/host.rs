@@ -1,11 +1,12 @@
 //! The stream to the host, and what `dev` says on it in the server's place.
 //!
 //! The server records its own traffic, since only it knows the secrets that set-up names. What is said
-//! here is added to the same file, and for that reason without the requests' arguments.
+//! here is added to the same file, and a request that no server has had is added without its arguments.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -52,7 +53,10 @@ impl Host {
     }
 
     pub(super) fn say(&mut self, message: &str) {
-        self.respond(None, message);
+        let mut line = message.as_bytes().to_vec();
+        escape_line_separators(&mut line, 0);
+        self.record(SystemTime::now(), Side::Dev, &line);
+        self.pass(&line);
     }
 
     pub(super) fn answer_ping(&mut self, ping: &Message) {
@@ -84,27 +88,17 @@ impl Host {
     }
 
     fn reply(&mut self, request: &Message, key: &str, value: &Value) {
-        if let Some(id) = request.request_id() {
-            self.respond(
-                Some(request),
-                &format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{value}}}"#),
-            );
+        if !request.is_forwarded {
+            self.record(request.time, Side::Client, request.outline().as_bytes());
         }
+        self.say(&format!(r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#, request.id));
     }
 
-    fn respond(&mut self, request: Option<&Message>, message: &str) {
-        let mut line = message.as_bytes().to_vec();
-        escape_line_separators(&mut line, 0);
-        // Opened each time, as `cargo clean` may have removed the file.
-        match Recorder::open(&self.record).map(|recorder| recorder.tap()) {
-            Ok(tap) => {
-                if let Some(request) = request {
-                    tap.record_at(request.time, Side::Client, request.outline().as_bytes());
-                }
-                tap.record(Side::Server, &line);
-            }
+    /// Opens the file each time, as `cargo clean` may have removed it.
+    fn record(&self, time: SystemTime, from: Side, message: &[u8]) {
+        match Recorder::open(&self.record) {
+            Ok(recorder) => recorder.tap().record_at(time, from, message),
             Err(error) => log(&error.0),
         }
-        self.pass(&line);
     }
 }

@@ -6,15 +6,16 @@ use serde_json::Value;
 
 use crate::base::json::{items, join, member, text_of};
 
-#[derive(Clone)]
 pub(super) struct Message {
     pub(super) json: String,
     /// When it arrived.
     pub(super) time: SystemTime,
-    /// JSON text.
-    pub(super) id: Option<String>,
+    /// JSON text, which is `null` in a notification.
+    pub(super) id: String,
     /// Empty in a reply.
     pub(super) method: String,
+    /// Whether a server has had it, and so has recorded it.
+    pub(super) is_forwarded: bool,
 }
 
 impl Message {
@@ -24,20 +25,19 @@ impl Message {
         let read = |json: &str| Self {
             json: json.into(),
             time: SystemTime::now(),
-            id: Some(member(json, "id")).filter(|id| *id != "null").map(Into::into),
+            id: member(json, "id").into(),
             method: text_of(member(json, "method")).unwrap_or_default(),
+            is_forwarded: false,
         };
         items(text.trim_start_matches('\u{feff}').trim()).into_iter().map(read).collect()
     }
 
-    /// Its id, if it is a request.
-    pub(super) fn request_id(&self) -> Option<&str> {
-        self.id.as_deref().filter(|_| !self.method.is_empty())
+    pub(super) fn is_request(&self) -> bool {
+        self.id != "null" && !self.method.is_empty()
     }
 
-    /// Its id, if it is a reply.
-    pub(super) fn reply_id(&self) -> Option<&str> {
-        self.id.as_deref().filter(|_| self.method.is_empty())
+    pub(super) fn is_reply(&self) -> bool {
+        self.id != "null" && self.method.is_empty()
     }
 
     /// The id of the request that it cancels.
@@ -60,7 +60,7 @@ impl Message {
     /// The message with no parameter but its `name`.
     pub(super) fn outline(&self) -> String {
         let name = Some(("name", self.param("name"))).filter(|(_, name)| *name != "null");
-        compose(self.id.as_deref(), &self.method, &join(name))
+        compose(Some(&self.id), &self.method, &join(name))
     }
 
     pub(super) fn params(&self) -> &str {
@@ -75,6 +75,11 @@ impl Message {
     pub(super) fn meta(&self, key: &str) -> &str {
         member(self.param("_meta"), key)
     }
+}
+
+/// Takes the request with this id out of a list.
+pub(super) fn take(requests: &mut Vec<Message>, id: &str) -> Option<Message> {
+    Some(requests.remove(requests.iter().position(|request| request.id == id)?))
 }
 
 /// A request, or without an id a notification. `id` and `params` are JSON text.

@@ -5,6 +5,9 @@
 //! of the server; and `session` is what the host has set up, which outlives those runs.
 
 mod build;
+mod child;
+#[cfg(windows)]
+mod copies;
 mod host;
 mod message;
 mod process;
@@ -15,9 +18,9 @@ mod sources;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Sender};
 
 use clap::{ArgAction, ArgMatches, Command, value_parser};
 
@@ -35,12 +38,16 @@ const NO_DEFAULTS: &str = "--no-default-features";
 /// Makes this process the server behind a `dev`. Its value is the file that records the traffic.
 const SUPERVISED: &str = "--mcp-supervised";
 
-/// What the other threads tell the relay. A line is `None` at the end of its stream.
-enum Event {
-    Host(Option<Vec<u8>>),
-    /// From the server of this process id.
-    Server(u32, Option<Vec<u8>>),
-    Built(build::Report),
+/// A line that a thread has read for the relay, or `None` at the end of its stream.
+type Event = (Source, Option<Vec<u8>>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Host,
+    /// The stdout of the child with this process id.
+    Output(u32),
+    /// Its stderr.
+    Log(u32),
 }
 
 pub(super) fn command() -> Command {
@@ -59,10 +66,11 @@ pub(super) fn supervised(matches: &ArgMatches) -> Option<&Path> {
 }
 
 /// Has the server behind a `dev` record its traffic, and declare that any of its lists may change.
-pub(super) fn prepare(mut server: Server, matches: &ArgMatches) -> Server {
-    let Some(record) = supervised(matches) else { return server };
+/// Says whether this is such a server.
+pub(super) fn prepare(mut server: Server, matches: &ArgMatches) -> (Server, bool) {
+    let Some(record) = supervised(matches) else { return (server, false) };
     server.handle();
-    server.record(record)
+    (server.record(record), true)
 }
 
 pub(super) fn run(
@@ -80,16 +88,17 @@ pub(super) fn run(
     let host = Host::new(output, server, record.clone(), traffic::record(matches).is_none())?;
     let mut marker = OsString::from(format!("{SUPERVISED}="));
     marker.push(&record);
-    let launcher = Launcher::new(&project, std::env::args_os().skip(1).chain([marker]).collect())?;
+    let launcher = Launcher::new(std::env::args_os().skip(1).chain([marker]).collect());
     let signal = Box::pin(crate::app::signals::catch().map_err(|error| error.0)?);
 
+    crate::base::stderr::engage();
     log(&format!("the traffic is in {}", record.display()));
     if input.is_terminal() {
         log("waiting for a host to send JSON-RPC on stdin; see `install HOST --dev`");
     }
     let (events, received) = mpsc::channel();
-    let sender = events.clone();
-    read_lines(input, move |line| drop(sender.send(Event::Host(line))))?;
+    read_lines(Box::new(input), Source::Host, &events)
+        .map_err(|error| format!("cannot start a thread: {error}"))?;
     Ok(Relay::new(project, launcher, host, events).run(&received, signal))
 }
 
@@ -111,32 +120,22 @@ fn log(line: &str) {
     crate::base::stderr::say(&format!("dev: {line}"));
 }
 
-fn spawn(work: impl FnOnce() + Send + 'static) -> Outcome<()> {
-    crate::base::sync::spawn(std::thread::Builder::new().name("mcp-dev".into()), Box::new(work))
-        .map_err(|error| format!("cannot start a thread: {error}"))
+fn spawn(work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+    crate::base::sync::spawn(std::thread::Builder::new().name("mcp-dev".into()), work)
 }
 
-fn lines(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
-    BufReader::new(stream).split(b'\n').map_while(Result::ok)
-}
-
-/// Gives `take` each line and then `None`, on a thread of its own.
-fn read_lines(
-    stream: impl Read + Send + 'static,
-    take: impl FnMut(Option<Vec<u8>>) + Send + 'static,
-) -> Outcome<()> {
-    spawn(move || lines(stream).map(Some).chain([None]).for_each(take))
+/// Sends the relay each line and then `None`, from a thread of its own.
+fn read_lines(stream: Box<dyn Read + Send>, from: Source, to: &Sender<Event>) -> io::Result<()> {
+    let (mut lines, events) = (BufReader::new(stream).split(b'\n'), to.clone());
+    spawn(Box::new(move || {
+        while let Some(Ok(line)) = lines.next() {
+            let _ = events.send((from, Some(line)));
+        }
+        let _ = events.send((from, None));
+    }))
 }
 
 /// The manifest of the package that holds `file`.
 fn manifest_of(file: &Path) -> Option<PathBuf> {
     file.ancestors().map(|folder| folder.join("Cargo.toml")).find(|manifest| manifest.is_file())
-}
-
-/// Sends SIGTERM to a process or, if `id` is negative, to a group.
-#[cfg(unix)]
-#[expect(unsafe_code, reason = "the standard library can only kill, and only one process")]
-fn terminate(id: libc::pid_t) {
-    // SAFETY: it takes no pointer. The callers name a child that has not been waited for.
-    unsafe { libc::kill(id, libc::SIGTERM) };
 }

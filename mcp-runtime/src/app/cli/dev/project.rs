@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{log, manifest_of, sources};
@@ -108,12 +107,13 @@ impl Features {
         };
         let seen: Vec<_> = seen.split_terminator(',').collect();
         let has_defaults = seen.contains(&"default") || declared["default"].is_null();
-        let mut implied = IndexSet::<_>::from_iter(has_defaults.then_some("default"));
-        let mut next = 0;
-        while let Some(feature) = implied.get_index(next).copied() {
-            let enabled = items(&declared[feature]).iter().filter_map(Value::as_str);
-            // `serde/derive` also turns on a feature called `serde`.
-            implied.extend(enabled.filter_map(|feature| feature.split('/').next()));
+        let (mut implied, mut next) = (Vec::from_iter(has_defaults.then_some("default")), 0);
+        while let Some(feature) = implied.get(next).copied() {
+            for enabled in items(&declared[feature]) {
+                // `serde/derive` also turns on a feature called `serde`.
+                let enabled = enabled.as_str().and_then(|it| it.split('/').next());
+                implied.extend(enabled.filter(|it| !implied.contains(it)));
+            }
             next += 1;
         }
         let named = seen.into_iter().filter(|feature| !implied.contains(feature));
@@ -124,9 +124,9 @@ impl Features {
 /// Asks cargo about each workspace that holds a source, until `pick` finds the package in one.
 fn search(sources: &[PathBuf], pick: impl Fn(&Value) -> Option<Value>) -> Outcome<(Value, Value)> {
     let running = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-    let manifests = running.iter().chain(sources).filter_map(|file| manifest_of(file));
-    let mut complaint = None;
-    for manifest in manifests.collect::<IndexSet<_>>() {
+    let (mut asked, mut complaint) = (Vec::new(), None);
+    for file in running.iter().chain(sources) {
+        let Some(manifest) = manifest_of(file).filter(|it| !asked.contains(it)) else { continue };
         let mut command = cargo(&manifest, "metadata");
         let output = command.args(["--no-deps", "--format-version=1"]).output();
         let output = output.map_err(|error| format!("cannot run cargo: {error}"))?;
@@ -137,15 +137,21 @@ fn search(sources: &[PathBuf], pick: impl Fn(&Value) -> Option<Value>) -> Outcom
         if !output.status.success() {
             complaint.get_or_insert(String::from_utf8_lossy(&output.stderr).trim().to_owned());
         }
+        asked.push(manifest);
     }
     let cause = complaint.unwrap_or("If it has moved or been renamed, build it again.".into());
     Err(format!("cannot find the package that this program was built from.\n{cause}"))
 }
 
-/// The cargo that built this program. A host's `PATH` may have another, or none.
+/// The cargo that started this program, or else that built it. A host's `PATH` may have another, or
+/// none.
+fn own_cargo() -> Option<PathBuf> {
+    let cargo = std::env::var_os("CARGO").or(option_env!("CARGO").map(Into::into));
+    cargo.map(PathBuf::from).filter(|cargo| cargo.is_file())
+}
+
 fn cargo(manifest: &Path, subcommand: &str) -> Command {
-    let own = option_env!("CARGO").map(Path::new).filter(|cargo| cargo.is_file());
-    let mut command = Command::new(own.unwrap_or("cargo".as_ref()));
+    let mut command = Command::new(own_cargo().unwrap_or("cargo".into()));
     command.arg(subcommand).stdin(Stdio::null());
     command.current_dir(manifest.parent().unwrap_or(manifest));
     // Build scripts watch `RUSTC`, so setting that would make this build and the user's undo each other.
@@ -162,7 +168,7 @@ fn cargo(manifest: &Path, subcommand: &str) -> Command {
 
 fn rustc() -> OsString {
     let name = format!("rustc{}", std::env::consts::EXE_SUFFIX);
-    let own = option_env!("CARGO").map(|cargo| Path::new(cargo).with_file_name(&name));
+    let own = own_cargo().map(|cargo| cargo.with_file_name(&name));
     let own = own.filter(|rustc| rustc.is_file()).map(OsString::from);
     std::env::var_os(RUSTC_SETTING).or(own).unwrap_or(name.into())
 }

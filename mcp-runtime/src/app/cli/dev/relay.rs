@@ -4,27 +4,25 @@
 //! old server ends, and only then does the new one start, as both may want the same lock or port.
 //! After a bad build the old server stays for the listings, and calls get the errors.
 
-use std::collections::HashSet;
 use std::process::{ExitCode, ExitStatus};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
-
-use super::build::{Build, Report};
+use super::build::Build;
 use super::host::Host;
-use super::message::{Message, compose};
+use super::message::{Message, compose, take};
 use super::process::{Launcher, Process};
 use super::project::Project;
 use super::session::Session;
 use super::sources::{Sources, stamp};
-use super::{Event, log};
+use super::{Event, Source, log};
 use crate::app::cli::traffic::OWN_ID;
+use crate::base::stderr;
 use crate::base::sync::{BoxFuture, poll_once};
 
 /// How often the sources are looked at.
 const POLL: Duration = Duration::from_millis(200);
-/// How often a server that is ending is looked at.
+/// How often a process that is ending is looked at.
 const QUICK_POLL: Duration = Duration::from_millis(1);
 /// Hosts give up on a slow handshake or listing, so after this much of a build the old server answers.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);
@@ -32,7 +30,6 @@ const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 const CALL_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) struct Relay {
-    // The server goes before the launcher, which removes its file.
     server: Option<Process>,
     launcher: Launcher,
     project: Project,
@@ -53,10 +50,10 @@ pub(super) struct Relay {
     held: Vec<(Vec<u8>, Vec<Message>)>,
     /// Since when requests have been held.
     holding: Option<Instant>,
-    /// The host's requests that the server has, by id.
-    in_flight: IndexMap<String, Message>,
-    /// The ids of the server's requests that the host has.
-    questions: HashSet<String>,
+    /// The host's requests that the server has.
+    in_flight: Vec<Message>,
+    /// The server's requests that the host has.
+    questions: Vec<Message>,
     is_leaving: bool,
     has_failed: bool,
 }
@@ -84,8 +81,8 @@ impl Relay {
             fault: None,
             held: Vec::new(),
             holding: None,
-            in_flight: IndexMap::new(),
-            questions: HashSet::new(),
+            in_flight: Vec::new(),
+            questions: Vec::new(),
             is_leaving: false,
             has_failed: false,
         }
@@ -97,7 +94,9 @@ impl Relay {
         self.launch();
         loop {
             if signal.take_if(|signal| poll_once(signal).is_ready()).is_some() {
-                self.server.iter_mut().for_each(Process::hurry);
+                // At a signal, a server does not wait for its calls. Windows sends it to both.
+                #[cfg(unix)]
+                self.server.iter_mut().for_each(|server| server.child.terminate(false));
                 self.leave();
             }
             if self.host.is_gone {
@@ -105,6 +104,9 @@ impl Relay {
             }
             if let Some(status) = self.server.as_mut().and_then(Process::ending) {
                 self.bury(status);
+            }
+            if let Some(status) = self.build.as_mut().and_then(|build| build.cargo.ending()) {
+                self.conclude_build(status);
             }
             if self.is_leaving && self.server.is_none() {
                 return if self.has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS };
@@ -116,15 +118,26 @@ impl Relay {
                 }
                 self.advance();
             }
-            let is_ending = self.server.as_ref().is_some_and(Process::is_ending);
+            let is_ending = self.server.as_ref().is_some_and(Process::is_ending)
+                || self.build.as_ref().is_some_and(|build| build.cargo.is_ending());
             match events.recv_timeout(if is_ending { QUICK_POLL } else { POLL }) {
-                Ok(Event::Host(Some(line))) if !self.is_leaving => self.hear_host(line),
-                Ok(Event::Host(_)) => self.leave(),
-                Ok(Event::Server(id, line)) => self.hear_server(id, line),
-                Ok(Event::Built(report)) => self.conclude_build(&report),
+                Ok((Source::Host, Some(line))) if !self.is_leaving => self.hear_host(line),
+                Ok((Source::Host, _)) => self.leave(),
+                Ok((Source::Output(id), Some(line))) => self.hear_output(id, &line),
+                Ok((Source::Log(id), Some(line))) => self.hear_log(id, &line),
+                Ok((stream, None)) => {
+                    self.server.iter_mut().for_each(|server| server.child.note_end(stream));
+                    self.build.iter_mut().for_each(|build| build.cargo.note_end(stream));
+                }
                 Err(_) => {}
             }
         }
+    }
+
+    /// The server or the build that has this process id, unless it is an earlier one.
+    fn child(&mut self, id: u32) -> (Option<&mut Process>, Option<&mut Build>) {
+        let server = self.server.as_mut().filter(|server| server.child.id() == id);
+        (server, self.build.as_mut().filter(|build| build.cargo.id() == id))
     }
 
     /// Whether the server that should take the next request is yet to be ready.
@@ -143,7 +156,7 @@ impl Relay {
         self.is_stale |= is_missing && !self.held.is_empty();
         if self.is_stale && self.build.is_none() {
             (self.is_stale, self.built) = (false, None);
-            match Build::start(&self.project, self.events.clone()) {
+            match Build::start(&self.project, &self.events) {
                 Ok(build) => self.build = Some(build),
                 Err(cause) => self.fault = Some(cause),
             }
@@ -160,15 +173,14 @@ impl Relay {
         self.release();
     }
 
-    fn conclude_build(&mut self, report: &Report) {
+    fn conclude_build(&mut self, status: ExitStatus) {
         let Some(build) = self.build.take() else { return };
         let ((started, clock), ended) = (build.started, Instant::now());
-        let outcome = build.finish(report);
-        self.is_stale |= self.sources.learn(&self.project, &report.blamed, clock);
+        self.is_stale |= self.sources.learn(&self.project, &build.blamed, clock);
         if self.is_stale {
             return log("a file changed during the build");
         }
-        self.fault = outcome.err();
+        self.fault = (!status.success()).then(|| build.report());
         let running = self.server.as_ref().filter(|server| !server.is_ending());
         if self.fault.is_some() {
             log("the build failed, and calls will get its errors");
@@ -181,12 +193,13 @@ impl Relay {
     fn launch(&mut self) {
         self.swapping = self.built.take();
         self.host.trim_record();
-        match self.launcher.launch(self.events.clone()) {
-            Ok(server) => {
-                self.session.introduction().iter().for_each(|line| server.send(line.as_bytes()));
-                self.server = Some(server);
+        match self.launcher.launch(&self.project.program, &self.events) {
+            Ok(server) => self.session.introduce(self.server.insert(server)),
+            Err(error) => {
+                let cause = format!("{} cannot be run: {error}", self.project.program.display());
+                log(&cause);
+                (self.fault, self.has_failed) = (Some(cause), true);
             }
-            Err(cause) => (self.fault, self.has_failed) = (Some(cause), true),
         }
     }
 
@@ -199,19 +212,19 @@ impl Relay {
             (false, true) => "crashed, and will be started again",
             (false, false) => "builds, but does not start",
         };
-        let cause =
-            format!("The server {what} ({status}). Its log ends:\n\n{}", server.last_words());
+        let last_lines = server.last_lines.join("\n");
+        let cause = format!("The server {what} ({status}). Its log ends:\n\n{last_lines}");
         if !server.is_closed() {
             log(&format!("the server {what} ({status})"));
             // Only a request restarts it, so that a server which always crashes does not do so for ever.
             self.is_stale |= !self.in_flight.is_empty();
         }
-        for id in std::mem::take(&mut self.questions) {
-            let params = format!(r#"{{"requestId":{id}}}"#);
+        for question in std::mem::take(&mut self.questions) {
+            let params = format!(r#"{{"requestId":{}}}"#, question.id);
             self.host.say(&compose(None, "notifications/cancelled", &params));
         }
-        for request in std::mem::take(&mut self.in_flight).values() {
-            self.host.refuse(request, &cause);
+        for request in std::mem::take(&mut self.in_flight) {
+            self.host.refuse(&request, &cause);
         }
         if !server.is_closed() && !server.is_ready {
             self.fault.get_or_insert(cause);
@@ -220,23 +233,26 @@ impl Relay {
 
     fn leave(&mut self) {
         (self.is_leaving, self.build) = (true, None);
-        for request in std::mem::take(&mut self.held).iter().flat_map(|(_, requests)| requests) {
-            self.host.refuse(request, "`dev` was stopped before the server had this request.");
+        for (_, requests) in std::mem::take(&mut self.held) {
+            for request in &requests {
+                self.host.refuse(request, "`dev` was stopped before the server had this request.");
+            }
         }
         self.server.iter_mut().for_each(Process::close);
     }
 
     fn hear_host(&mut self, line: Vec<u8>) {
-        let (requests, others): (Vec<_>, Vec<_>) =
-            Message::all_in(&line).into_iter().partition(|it| it.request_id().is_some());
-        for id in others.iter().filter_map(Message::cancelled_id) {
-            self.held
-                .retain(|(_, held)| !matches!(&held[..], [one] if one.request_id() == Some(id)));
-            self.in_flight.shift_remove(id);
-            self.session.end_stream(id);
-        }
-        for id in others.iter().filter_map(Message::reply_id) {
-            self.questions.remove(id);
+        let mut requests = Vec::new();
+        for message in Message::all_in(&line) {
+            if message.is_request() {
+                requests.push(message);
+            } else if let Some(id) = message.cancelled_id() {
+                self.held.retain(|(_, held)| !matches!(&held[..], [one] if one.id == id));
+                take(&mut self.in_flight, id);
+                self.session.end_stream(id);
+            } else {
+                take(&mut self.questions, &message.id);
+            }
         }
         match &requests[..] {
             [] => self.server.iter().for_each(|server| server.send(&line)),
@@ -278,63 +294,68 @@ impl Relay {
 
     fn forward(&mut self, line: &[u8], requests: Vec<Message>) {
         self.server.iter().for_each(|server| server.send(line));
-        for request in requests {
-            let id = request.id.clone().unwrap_or_default();
+        for mut request in requests {
+            request.is_forwarded = true;
             if request.method == "subscriptions/listen" {
-                self.session.open_stream(&id, &request);
+                self.session.open_stream(request);
             } else {
-                self.in_flight.insert(id, request);
+                self.in_flight.push(request);
             }
         }
     }
 
-    fn hear_server(&mut self, id: u32, line: Option<Vec<u8>>) {
-        let Some(server) = self.server.as_mut().filter(|server| server.id() == id) else { return };
-        let Some(line) = line else {
-            server.has_output = false;
-            return;
-        };
-        let mut is_for_host = false;
-        for message in Message::all_in(&line) {
-            is_for_host |= self.take_note(&message);
+    fn hear_log(&mut self, id: u32, line: &[u8]) {
+        let line = String::from_utf8_lossy(line);
+        stderr::say(&line);
+        match self.child(id) {
+            (Some(server), _) => server.read_log(&line),
+            (_, Some(build)) => build.read_log(&line),
+            _ => {}
         }
-        if is_for_host {
-            self.host.pass(&line);
+    }
+
+    fn hear_output(&mut self, id: u32, line: &[u8]) {
+        match self.child(id) {
+            (Some(_), _) => {
+                let mut is_for_host = false;
+                for message in Message::all_in(line) {
+                    is_for_host |= self.take_note(message);
+                }
+                if is_for_host {
+                    self.host.pass(line);
+                }
+            }
+            (_, Some(build)) => build.read_output(line),
+            _ => {}
         }
     }
 
     /// Notes a message of the server's, and says whether the host is to have it.
-    fn take_note(&mut self, message: &Message) -> bool {
-        let Some(server) = &mut self.server else { return false };
-        match message.reply_id() {
-            Some(id) if id.starts_with(OWN_ID) => {
-                let (news, is_ready) = self.session.compare(id, message);
-                news.iter().for_each(|notification| self.host.say(notification));
-                server.is_ready |= is_ready;
-                if let Some(built) = self.swapping.take_if(|_| is_ready) {
+    fn take_note(&mut self, message: Message) -> bool {
+        let id = &message.id;
+        if message.is_request() {
+            self.questions.push(message);
+        } else if !message.is_reply() {
+            message.cancelled_id().and_then(|id| take(&mut self.questions, id));
+            return !self.session.is_repeat(&message);
+        } else if id.starts_with(OWN_ID) {
+            if self.session.compare(&message, &mut self.host) {
+                self.server.iter_mut().for_each(|server| server.is_ready = true);
+                if let Some(built) = self.swapping.take() {
                     log(&format!("serving {} ms after the build", built.elapsed().as_millis()));
                 }
+            }
+            return false;
+        } else if self.session.has_stream(id) {
+            // A server ends its streams as it stops, but the next one carries them on.
+            if message.is_success() && !self.is_leaving {
                 return false;
             }
-            // A server ends its streams as it stops, but the next one carries them on.
-            Some(id) if self.session.has_stream(id) => {
-                if message.is_success() && !self.is_leaving {
-                    return false;
-                }
-                self.session.end_stream(id);
-            }
-            Some(id) => {
-                if let Some(request) =
-                    self.in_flight.shift_remove(id).filter(|_| message.is_success())
-                {
-                    self.session.note(request);
-                }
-            }
-            None => {
-                self.questions.extend(message.request_id().map(String::from));
-                self.questions.retain(|id| message.cancelled_id() != Some(id));
-                return !self.session.is_repeat(message);
-            }
+            self.session.end_stream(id);
+        } else if let Some(request) = take(&mut self.in_flight, id)
+            && message.is_success()
+        {
+            self.session.note(request);
         }
         true
     }

@@ -3,7 +3,7 @@
 //! They are polled, which needs no dependency and works on every file system. It also lets a request
 //! that follows a save by a microsecond see that save.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -16,14 +16,14 @@ pub(super) type Stamp = Option<(SystemTime, u64)>;
 
 pub(super) struct Sources {
     /// Files, and folders that a build script watches whole.
-    roots: BTreeSet<PathBuf>,
+    roots: Vec<PathBuf>,
     /// Folders in which every Rust file is watched.
-    suspects: BTreeSet<PathBuf>,
+    suspects: Vec<PathBuf>,
     /// Folders that builds write to.
     outputs: [PathBuf; 2],
     /// Each file's stamp, and a hash of its contents. A build script that rewrites a file with the
     /// same text would otherwise start build after build.
-    files: BTreeMap<PathBuf, (Stamp, u64)>,
+    files: HashMap<PathBuf, (Stamp, u64)>,
 }
 
 impl Sources {
@@ -37,10 +37,8 @@ impl Sources {
 
     /// Whether any file differs from what it was at the last look.
     pub(super) fn have_changed(&mut self) -> bool {
-        let before = self.look();
-        let hashes =
-            |files: &BTreeMap<_, (Stamp, u64)>| Vec::from_iter(files.values().map(|it| it.1));
-        !before.keys().eq(self.files.keys()) || hashes(&before) != hashes(&self.files)
+        let known = self.files.len();
+        self.look(&|_| true) || self.files.len() != known
     }
 
     /// Takes up the list that a build has left. One that failed leaves the old list, so the folders of
@@ -54,49 +52,60 @@ impl Sources {
         let has_changed = self.have_changed();
         // After `cargo clean` there is no list until a build succeeds.
         if let Some(named) = named_beside(&project.program) {
-            let named: Vec<_> = named.iter().map(|file| project.workspace.join(file)).collect();
-            self.roots = named.iter().filter_map(|file| manifest_of(file)).collect();
-            self.roots.extend(named);
+            self.roots.clear();
+            for file in named {
+                let file = project.workspace.join(file);
+                self.roots.extend(manifest_of(&file).filter(|it| !self.roots.contains(it)));
+                self.roots.push(file);
+            }
+            self.roots.push(project.workspace.join("Cargo.toml"));
+            self.roots.push(project.workspace.join("Cargo.lock"));
+            self.roots.push(project.manifest.clone());
         }
-        let blamed = blamed.iter().map(|file| project.workspace.join(file));
-        self.suspects = blamed.filter_map(|file| Some(file.parent()?.into())).collect();
-        self.roots.extend(["Cargo.toml", "Cargo.lock"].map(|name| project.workspace.join(name)));
-        self.roots.insert(project.manifest.clone());
-        let (before, now) = (self.look(), SystemTime::now());
-        has_changed
-            || self.files.iter().any(|(file, (stamp, hash))| match before.get(file) {
-                Some((_, old)) => old != hash,
-                None => stamp.is_some_and(|(time, _)| (started..=now).contains(&time)),
-            })
+        self.suspects.clear();
+        for file in blamed {
+            let folder = project.workspace.join(file).parent().map(PathBuf::from);
+            self.suspects.extend(folder.filter(|it| !self.suspects.contains(it)));
+        }
+        let is_recent = |time| (started..=SystemTime::now()).contains(&time);
+        self.look(&|stamp| stamp.is_some_and(|(time, _)| is_recent(time))) || has_changed
     }
 
-    /// Brings `files` up to date, and gives what it was.
-    fn look(&mut self) -> BTreeMap<PathBuf, (Stamp, u64)> {
-        let roots = self.roots.iter().map(|path| (path.clone(), false));
-        let suspects = self.suspects.iter().map(|path| (path.clone(), true));
-        let (mut unseen, mut files) = (Vec::from_iter(roots.chain(suspects)), BTreeMap::new());
-        while let Some((path, is_for_rust)) = unseen.pop() {
-            if self.outputs.iter().any(|output| path.starts_with(output)) {
-                continue;
+    /// Brings `files` up to date, and says whether one has other contents. `counts` judges those that
+    /// are seen for the first time.
+    fn look(&mut self, counts: &dyn Fn(Stamp) -> bool) -> bool {
+        let (before, mut has_changed) = (std::mem::take(&mut self.files), false);
+        for (mut unseen, is_for_rust) in
+            [(self.roots.clone(), false), (self.suspects.clone(), true)]
+        {
+            while let Some(path) = unseen.pop() {
+                if self.outputs.iter().any(|output| path.starts_with(output)) {
+                    continue;
+                }
+                if path.is_dir() {
+                    list(&path, &mut unseen);
+                } else if !is_for_rust || path.extension().is_some_and(|it| it == "rs") {
+                    let (stamp, old) = (stamp(&path), before.get(&path));
+                    let hash =
+                        old.filter(|old| old.0 == stamp).map_or_else(|| hash(&path), |it| it.1);
+                    has_changed |= old.map_or_else(|| counts(stamp), |old| old.1 != hash);
+                    self.files.insert(path, (stamp, hash));
+                }
             }
-            if path.is_dir() {
-                // Hidden files are editors' and git's, and a link may lead in a circle.
-                let entries = path.read_dir().into_iter().flatten().flatten().filter(|entry| {
-                    !entry.file_name().to_string_lossy().starts_with('.')
-                        && entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir())
-                });
-                unseen.extend(entries.map(|entry| (entry.path(), is_for_rust)));
-                continue;
-            }
-            if is_for_rust && path.extension().is_none_or(|extension| extension != "rs") {
-                continue;
-            }
-            let stamp = stamp(&path);
-            let known = self.files.get(&path).filter(|(old, _)| *old == stamp).copied();
-            let seen = known.unwrap_or_else(|| (stamp, hash(&path)));
-            files.insert(path, seen);
         }
-        std::mem::replace(&mut self.files, files)
+        has_changed
+    }
+}
+
+/// Adds a folder's entries. Hidden files are editors' and git's, and a link may lead in a circle.
+fn list(folder: &Path, paths: &mut Vec<PathBuf>) {
+    let Ok(mut entries) = folder.read_dir() else { return };
+    while let Some(Ok(entry)) = entries.next() {
+        if !entry.file_name().to_string_lossy().starts_with('.')
+            && entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir())
+        {
+            paths.push(entry.path());
+        }
     }
 }
 

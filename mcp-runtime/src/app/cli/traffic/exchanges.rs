@@ -2,8 +2,6 @@
 
 use std::time::SystemTime;
 
-use indexmap::IndexMap;
-
 use super::OWN_ID;
 use crate::app::cli::terminal::{count, harmless};
 use crate::base::json::{self, items, member, text_of};
@@ -14,8 +12,8 @@ const DAY: f64 = 86_400.0;
 
 pub(super) struct Exchanges {
     is_full: bool,
-    /// Requests by their conversation, whether the client sent them, and their id.
-    waiting: IndexMap<(String, bool, String), Sent>,
+    /// The requests that have had no reply yet.
+    waiting: Vec<Sent>,
     /// The day of the last thing that was shown, counted from 1970.
     day: Option<u64>,
     shown: String,
@@ -25,13 +23,17 @@ pub(super) struct Exchanges {
 struct Sent {
     time: f64,
     size: usize,
-    is_from_client: bool,
+    conversation: String,
+    /// `client`, `server` or `dev`.
+    from: String,
+    /// JSON text.
+    id: String,
     json: String,
 }
 
 impl Exchanges {
     pub(super) fn new(is_full: bool) -> Self {
-        Self { is_full, waiting: IndexMap::new(), day: None, shown: String::new() }
+        Self { is_full, waiting: Vec::new(), day: None, shown: String::new() }
     }
 
     /// What a line of the file adds to the view, or `None` if it is no entry.
@@ -40,13 +42,19 @@ impl Exchanges {
             serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()?;
         let field = |name| member(entry.get(), name);
         let (time, size) = (field("time").parse().ok()?, field("size").parse().ok()?);
-        let is_from_client = field("from") == r#""client""#;
-        let sent = |json: &str| Sent { time, size, is_from_client, json: json.into() };
+        let sent = |json: &str| Sent {
+            time,
+            size,
+            conversation: field("conversation").into(),
+            from: text_of(field("from")).unwrap_or_default(),
+            id: member(json, "id").into(),
+            json: json.into(),
+        };
         match text_of(field("text")) {
             Some(text) => self.show(&sent(""), "not JSON", &bytes(size), [Some(text), None]),
             None => {
                 for message in items(field("message")) {
-                    self.take(field("conversation"), sent(message));
+                    self.take(sent(message));
                 }
             }
         }
@@ -55,27 +63,36 @@ impl Exchanges {
 
     /// The requests that the file has no reply to.
     pub(super) fn unanswered(mut self) -> String {
-        for request in std::mem::take(&mut self.waiting).into_values() {
+        for request in std::mem::take(&mut self.waiting) {
             self.show_request(&request, "no reply", None);
         }
         self.shown
     }
 
-    fn take(&mut self, conversation: &str, sent: Sent) {
-        let (id, method) = (member(&sent.json, "id"), text_of(member(&sent.json, "method")));
-        let key = |is_from_client, id: &str| (conversation.into(), is_from_client, id.into());
-        match method.as_deref() {
-            _ if id.starts_with(OWN_ID) => {}
-            Some(_) if id != "null" => {
-                if let Some(earlier) = self.waiting.insert(key(sent.is_from_client, id), sent) {
+    /// Takes out the request that `sent` names by `id`, which is its own side's or else the other's.
+    fn request_of(&mut self, sent: &Sent, id: &str, is_own: bool) -> Option<Sent> {
+        let index = self.waiting.iter().rposition(|request| {
+            // `dev` answers for a server that has crashed, whose conversation it does not know.
+            request.id == id
+                && (request.conversation == sent.conversation || sent.from == "dev")
+                && ((request.from == "client") == (sent.from == "client")) == is_own
+        })?;
+        Some(self.waiting.remove(index))
+    }
+
+    fn take(&mut self, sent: Sent) {
+        match text_of(member(&sent.json, "method")).as_deref() {
+            _ if sent.id.starts_with(OWN_ID) => {}
+            Some(_) if sent.id != "null" => {
+                if let Some(earlier) = self.request_of(&sent, &sent.id, true) {
                     self.show_request(&earlier, "no reply", None);
                 }
+                self.waiting.push(sent);
             }
             Some(method) => {
                 let target = member(member(&sent.json, "params"), "requestId");
                 let target = (method == "notifications/cancelled").then_some(target);
-                let target = target.map(|id| key(sent.is_from_client, id));
-                match target.and_then(|key| self.waiting.shift_remove(&key)) {
+                match target.and_then(|id| self.request_of(&sent, id, true)) {
                     Some(request) => {
                         let ending = format!("cancelled, {}", duration(sent.time - request.time));
                         self.show_request(&request, &ending, None);
@@ -87,7 +104,7 @@ impl Exchanges {
                 let (verdict, brief) = outcome(&sent.json);
                 let reply = if self.is_full { json::pretty(&sent.json) } else { brief };
                 let ending = format!("{verdict}, {}", bytes(sent.size));
-                match self.waiting.shift_remove(&key(!sent.is_from_client, id)) {
+                match self.request_of(&sent, &sent.id, false) {
                     Some(request) => {
                         let ending = format!("{ending}, {}", duration(sent.time - request.time));
                         self.show_request(&request, &ending, Some(reply));
@@ -127,11 +144,10 @@ impl Exchanges {
         }
         let millis = (sent.time % DAY * 1000.0) as u64;
         let (hour, minute, second) = (millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
-        let from = if sent.is_from_client { "client" } else { "server" };
         self.shown += &format!(
-            "{hour:02}:{minute:02}:{second:02}.{:03}  {from}  {}  ({ending})\n",
+            "{hour:02}:{minute:02}:{second:02}.{:03}  {}  ({ending})\n",
             millis % 1000,
-            harmless(&brief(title)),
+            harmless(&brief(&format!("{:6}  {title}", sent.from))),
         );
         for (mark, detail) in ['>', '<'].into_iter().zip(details) {
             let detail = detail.map(|text| if self.is_full { text } else { brief(&text) });

@@ -57,17 +57,25 @@ pub(super) fn dev_record(matches: &ArgMatches) -> Outcome<PathBuf> {
 pub(super) fn show(matches: &ArgMatches, terminal: &mut Terminal) -> Outcome {
     let named = matches.get_one::<OsString>(FILE);
     let path = named.map_or_else(|| dev_record(matches), |path| Ok(path.into()))?;
-    let failed = |error| {
-        let hint = if named.is_some() { "" } else { "; name a file that `--record` wrote" };
-        format!("cannot read {}: {error}{hint}", path.display())
-    };
+    let is_following = matches.get_flag(FOLLOW);
+    if is_following && !path.exists() {
+        say(&format!("Waiting for messages in {}", path.display()));
+        while !path.exists() {
+            std::thread::sleep(POLL);
+        }
+    } else if named.is_none() && !path.exists() {
+        return Err(
+            "`dev` has recorded nothing yet; start it, or name a file that `--record` wrote".into(),
+        );
+    }
+    let failed = |error| format!("cannot read {}: {error}", path.display());
     let mut file = BufReader::new(File::open(&path).map_err(failed)?);
     let (mut exchanges, mut line) = (Exchanges::new(matches.get_flag(FULL)), Vec::new());
     let (mut entries, mut skipped, mut position) = (0, 0, 0);
     while !terminal.is_abandoned() {
         let length = file.read_until(b'\n', &mut line).map_err(failed)?;
         position += length as u64;
-        if matches.get_flag(FOLLOW) && !line.ends_with(b"\n") {
+        if is_following && !line.ends_with(b"\n") {
             std::thread::sleep(POLL);
             // `dev` starts a new file when the old one has grown large.
             if path.metadata().is_ok_and(|now| now.is_file() && now.len() < position) {
