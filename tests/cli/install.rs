@@ -342,16 +342,21 @@ fn an_entry_that_would_not_work_is_not_written() {
     assert_eq!(sandbox.project.read_dir().unwrap().count(), 0);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn each_host_has_its_files() {
     let sandbox = Sandbox::new();
+    // The sandbox's `%APPDATA%` is its home.
+    let (apps, zed) = match std::env::consts::OS {
+        "windows" => ("", "Zed/settings.json"),
+        "macos" => ("Library/Application Support/", ".config/zed/settings.json"),
+        _ => (".config/", ".config/zed/settings.json"),
+    };
     for (host, project, user) in [
-        ("vscode", ".vscode/mcp.json", ".config/Code/User/mcp.json"),
+        ("vscode", ".vscode/mcp.json", &*format!("{apps}Code/User/mcp.json")),
         ("claude-code", ".mcp.json", ".claude.json"),
         ("cursor", ".cursor/mcp.json", ".cursor/mcp.json"),
         ("gemini", ".gemini/settings.json", ".gemini/settings.json"),
-        ("zed", ".zed/settings.json", ".config/zed/settings.json"),
+        ("zed", ".zed/settings.json", zed),
         ("codex", ".codex/config.toml", ".codex/config.toml"),
         ("opencode", "opencode.json", ".config/opencode/opencode.json"),
         ("copilot", ".mcp.json", ".copilot/mcp-config.json"),
@@ -359,11 +364,12 @@ fn each_host_has_its_files() {
         assert_eq!(file(&sandbox, &[host]), sandbox.project.join(project));
         assert_eq!(file(&sandbox, &[host, "--user"]), sandbox.home.join(user));
     }
-    let desktop = sandbox.home.join(".config/Claude/claude_desktop_config.json");
+    let desktop = sandbox.home.join(apps).join("Claude/claude_desktop_config.json");
     assert_eq!(file(&sandbox, &["claude-desktop"]), desktop);
 
     for (host, variable, inside) in [
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        #[cfg(target_os = "linux")]
         ("zed", "FLATPAK_XDG_CONFIG_HOME", "zed/settings.json"),
         ("copilot", "COPILOT_HOME", "mcp-config.json"),
         ("opencode", "XDG_CONFIG_HOME", "opencode/opencode.json"),

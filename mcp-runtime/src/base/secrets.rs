@@ -66,9 +66,9 @@ pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
     let is_mere_key = words.iter().all(|word| *word == "key" || !is_telling(word))
         && !has(&["api", "access", "private"])
         && value.len() < UNMISTAKABLE;
-    !(is_about || is_mere_key || is_count(name, value))
-        && !["", "true", "false", "none"].contains(&&*value.to_ascii_lowercase())
-        && !(Path::new(value).is_absolute() && Path::new(value).exists())
+    let is_flag = ["", "true", "false", "none"].contains(&&*value.to_ascii_lowercase());
+    let is_file = || Path::new(value).is_absolute() && Path::new(value).exists();
+    !(is_about || is_mere_key || is_count(name, value) || is_flag || is_file())
 }
 
 /// As in `MAX_TOKENS=4096`.

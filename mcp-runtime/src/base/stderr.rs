@@ -133,7 +133,7 @@ fn inlet() -> Option<&'static PipeWriter> {
 
 #[expect(unsafe_code, reason = "the standard library runs nothing at exit")]
 fn start() -> io::Result<PipeWriter> {
-    let ((outlet, inlet), real) = (io::pipe()?, copy_of(io::stderr()).ok().map(TextStream::from));
+    let ((outlet, inlet), real) = (io::pipe()?, copy_of(io::stderr()).ok());
     let thread = || Builder::new().name("mcp-stderr".into());
     spawn(thread(), Box::new(|| pass_on(real)))?;
     spawn(thread(), Box::new(|| collect(outlet)))?;
@@ -166,7 +166,9 @@ fn collect(mut outlet: PipeReader) {
 }
 
 /// `real` is `None` if the process has no stderr.
-fn pass_on(mut real: Option<TextStream>) {
+#[cfg_attr(unix, expect(clippy::useless_conversion, reason = "only Windows converts"))]
+fn pass_on(real: Option<File>) {
+    let mut real = real.map(TextStream::from);
     let mut is_in_a_line = false;
     loop {
         let waiting = HAS_BACKLOG.wait_while(lock(&BACKLOG), |backlog| backlog.bytes.is_empty());

@@ -36,7 +36,6 @@ impl<'a> Members<'a> {
 
 impl ToolResult {
     /// Reads a `CallToolResult` from valid JSON that has no control characters.
-
     pub(crate) fn parse(json: &str) -> Result<Self, String> {
         let result = Members::of(json, "a tool's result")?;
         if let Some(kind) = result.get::<String>("resultType")?.filter(|kind| kind != "complete") {
