@@ -55,6 +55,18 @@ fn a_form_is_flat_and_has_only_the_keywords_of_forms() {
     assert_eq!(ask::<Booking>().1["params"]["requestedSchema"], expected);
 }
 
+/// A gateway that reads the last of two keys would see a refusal where we saw consent.
+#[test]
+fn an_answer_needs_exactly_one_action() {
+    for result in [r#"{"action":"accept","action":"decline"}"#, "{}", r#"{"action":"yes"}"#] {
+        let (mut wire, question) = ask::<Booking>();
+        wire.write(
+            format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, question["id"]) + "\n",
+        );
+        assert!(text(&wire.receive()["result"]).contains("it needs one `action`"), "{result}");
+    }
+}
+
 #[test]
 fn an_answer_is_converted_and_checked_like_arguments() {
     let answer = |guests: &str| {

@@ -173,7 +173,7 @@ fn the_protocols_own_errors_keep_their_meaning_in_other_error_types() {
         let refusal = client.call(tool, ());
         assert_eq!(refusal.json()["code"], -32021, "{tool}");
         assert!(refusal.json()["data"]["requiredCapabilities"]["elicitation"].is_object());
-        assert!(refusal.error().ends_with("})."), "{}", refusal.error());
+        assert!(refusal.error().ends_with("so tell the user."), "{}", refusal.error());
     }
     assert_eq!(*client.prompt("blame", ()).json(), json!({"code": -32602, "message": "Too long."}));
 }

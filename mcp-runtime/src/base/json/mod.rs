@@ -64,11 +64,16 @@ pub(crate) fn join(
     format!("{{{}}}", members.join(","))
 }
 
-/// One member of valid JSON as text, or `null`.
+/// One member of valid JSON as text. It is `null` if it is missing, or if it is repeated, since a
+/// gateway might then have read another value than we do.
 pub(crate) fn member<'a>(json: &'a str, name: &str) -> &'a str {
     let mut found = None;
     let _ = Cursor::new(json, usize::MAX).object(|key, cursor| {
-        cursor.skip().map(|value| found = found.or((key == name).then_some(value)))
+        cursor.skip().map(|value| {
+            if key == name {
+                found = Some(if found.is_none() { value } else { "null" });
+            }
+        })
     });
     found.unwrap_or("null")
 }

@@ -366,10 +366,13 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 fn elicited<T>(json: &str, read: impl FnOnce(&str) -> Result<T>) -> Result<Answer<T>> {
-    match (parse::<String>(json::member(json, "action"))?.as_str(), json::member(json, "content")) {
-        ("accept", content) => read(if content == "null" { "{}" } else { content }).map(Answer::Accepted),
-        ("decline", _) => Ok(Answer::Declined),
-        ("cancel", _) => Ok(Answer::Dismissed),
-        _ => Err("The client's answer is malformed: its `action` is not `accept`, `decline` or `cancel`.".into()),
+    let content = Some(json::member(json, "content")).filter(|content| *content != "null");
+    match json::text_of(json::member(json, "action")).as_deref() {
+        Some("accept") => read(content.unwrap_or("{}")).map(Answer::Accepted),
+        Some("decline") => Ok(Answer::Declined),
+        Some("cancel") => Ok(Answer::Dismissed),
+        _ => Err("The client's answer is malformed: it needs one `action`, which is `accept`, \
+                  `decline` or `cancel`."
+            .into()),
     }
 }
