@@ -84,6 +84,24 @@ fn code_that_blocks_holds_up_no_other_request() {
 }
 
 #[test]
+fn a_plain_function_that_was_slow_leaves_the_reading_thread_until_it_is_quick() {
+    for (way, tool) in [
+        (Way::Stdio, "thread_after"),
+        (Way::Stdio, "wrapped_thread_after"),
+        (Way::Http, "thread_after"),
+        (Way::Mounted, "thread_after"),
+    ] {
+        let mut served = Served::new(way);
+        let mut runs_in_place = |millis| served.call(tool, json!({"millis": millis})) == "mcp";
+        runs_in_place(5);
+        // By then a lane no longer sends every plain function to the pool.
+        std::thread::sleep(tools::SLOW);
+        assert!(!runs_in_place(5), "{way:?}, {tool}");
+        eventually("it is back", || runs_in_place(0));
+    }
+}
+
+#[test]
 fn arguments_are_not_decoded_for_a_caller_who_may_not_call() {
     for way in WAYS.into_iter().filter(|way| *way != Way::Stdio) {
         let text = Served::new(way).call("scoped", json!({"value": "counts"}));

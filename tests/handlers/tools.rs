@@ -201,6 +201,13 @@ async fn blocks_in_place() -> u8 {
     before + tokio::task::block_in_place(|| 4)
 }
 
+/// Sleep, and name the thread.
+#[tool]
+fn thread_after(millis: u64) -> String {
+    sleep(Duration::from_millis(millis));
+    std::thread::current().name().unwrap_or_default().into()
+}
+
 pub fn server(probe: &Arc<Probe>) -> Server {
     let impatient = async |call: Call| -> Result<Output> {
         tokio::time::timeout(BRIEF, call.proceed()).await.explain("the middleware gave up")?
@@ -242,13 +249,18 @@ pub fn server(probe: &Arc<Probe>) -> Server {
         holds_after_a_thread,
         waits_in_time,
         waits_on_the_runtime,
-        blocks_in_place
+        blocks_in_place,
+        thread_after
     ];
     let timed = timed.map(|tool| tool.description("Run out of time.").timeout(BRIEF));
     (timed.into_iter().fold(server, Server::with))
         .with(probe.clone())
         .with(group![].with(probe.clone()).prefix("wrapped").middleware(impatient))
-        .with(group![panics, waits_on_the_runtime].prefix("wrapped").middleware(Call::proceed))
+        .with(
+            group![panics, waits_on_the_runtime, thread_after]
+                .prefix("wrapped")
+                .middleware(Call::proceed),
+        )
 }
 
 type Work = std::pin::Pin<Box<dyn Future<Output = Result<()>> + Send>>;

@@ -153,10 +153,11 @@ impl Invocation {
     }
 
     pub(crate) async fn run(self) -> Result<Output> {
-        match self.subject.item().about().timeout.or(self.context.channel().core.timeout) {
+        let about = self.subject.item().about();
+        match about.timeout.or(self.context.channel().core.timeout) {
             // The rare cases are boxed, so that every call does not carry their size.
             Some(limit) => Box::pin(self.run_within(limit)).await,
-            None if self.context.may_block() => self.call_handler().await,
+            None if self.context.may_block() && !about.pace.was_slow() => self.call_handler().await,
             None => self.run_apart().await,
         }
     }
@@ -164,7 +165,8 @@ impl Invocation {
     /// Keeps all that may block out of the request's own future.
     async fn run_apart(mut self) -> Result<Output> {
         if self.subject.blocks() {
-            return self.context.clone().offload(Box::pin(self.call_handler())).await;
+            let is_slow = self.subject.item().about().pace.was_slow();
+            return self.context.clone().offload(Box::pin(self.call_handler()), is_slow).await;
         }
         self.decode().await?;
         self.call_handler().await
@@ -181,8 +183,8 @@ impl Invocation {
             let (subject, context, _slot) =
                 (self.subject.clone(), self.context.clone(), self._slot.clone());
             let copy = Self { subject, context, decoded: None, _slot };
-            self.decoded =
-                Some(self.context.offload(Box::pin(async move { copy.read_arguments() })).await?);
+            let read = Box::pin(async move { copy.read_arguments() });
+            self.decoded = Some(self.context.offload(read, false).await?);
         }
         Ok(())
     }
@@ -209,6 +211,7 @@ impl Invocation {
             return Err("The request was cancelled before it started.".into());
         }
         let context = self.context.clone();
+        let _stopwatch = self.subject.blocks().then(|| self.subject.item().about().pace.time());
         match &self.subject {
             Subject::Tool(ready) => {
                 ready.conform(ready.tool.handler.call(arguments, context).await?).map(Output::Tool)

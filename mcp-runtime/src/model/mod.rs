@@ -13,6 +13,7 @@ pub(crate) mod item;
 pub(crate) mod middleware;
 pub(crate) mod outbox;
 pub(crate) mod output;
+mod pace;
 pub(crate) mod paging;
 pub(crate) mod served;
 pub(crate) mod session;

@@ -10,6 +10,7 @@ use std::mem::{replace, take};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 
@@ -18,6 +19,8 @@ use crate::dispatch::{Reply, Running};
 
 /// A request that has waited more often than this is left to the runtime.
 const MOST_POLLS: u8 = 8;
+/// Beside a poll this slow a hop to another thread is cheap, and lets several requests work at once.
+pub(crate) const SLOW: Duration = Duration::from_micros(250);
 
 /// Where a request's reply goes.
 pub(crate) trait Recipient: Send + 'static {

@@ -35,15 +35,23 @@ impl Drop for Waiting<'_> {
 }
 
 impl Context {
-    /// Awaits a future whose first poll may block.
-    pub(crate) async fn offload<T: Send + 'static>(&self, mut future: BoxFuture<T>) -> T {
+    /// Awaits a future whose first poll may block. If that `is_slow`, it takes up no offer.
+    pub(crate) async fn offload<T: Send + 'static>(
+        &self,
+        mut future: BoxFuture<T>,
+        is_slow: bool,
+    ) -> T {
         let ((sender, polled), span) = (oneshot::channel(), tracing::Span::current());
-        self.submit(Box::new(move |finished| {
-            let poll = || span.in_scope(|| (poll_once(&mut future), future));
-            let outcome = catch_unwind(AssertUnwindSafe(poll));
-            finished();
-            let _ = sender.send(outcome);
-        }));
+        let submit = if is_slow { Self::send_to_pool } else { Self::submit };
+        submit(
+            self,
+            Box::new(move |finished| {
+                let poll = || span.in_scope(|| (poll_once(&mut future), future));
+                let outcome = catch_unwind(AssertUnwindSafe(poll));
+                finished();
+                let _ = sender.send(outcome);
+            }),
+        );
         let mut waiting = Waiting(Some(self));
         let polled = polled.await;
         waiting.0 = None;

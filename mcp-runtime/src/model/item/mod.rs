@@ -147,6 +147,7 @@ use crate::model::access::Access;
 use crate::model::middleware::Layer;
 use crate::model::state::{Need, StateType};
 use crate::protocol::revision::{Feature, Object};
+use crate::model::pace::Pace;
 use crate::schema::arguments::{Parameter, Signature};
 use crate::{Arguments, Context, Handle, Icon, Result, Revision};
 
@@ -175,6 +176,7 @@ pub(crate) struct About {
     /// From the item's groups, outermost first.
     pub(crate) middleware: Vec<std::sync::Arc<Layer>>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) pace: Pace,
 }
 
 impl About {
@@ -196,6 +198,7 @@ impl About {
             access: Access::default(),
             middleware: Vec::new(),
             timeout: None,
+            pace: Pace::default(),
         }
     }
 

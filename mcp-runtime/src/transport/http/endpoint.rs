@@ -18,7 +18,7 @@ use super::request::Accepts;
 use super::response::{self, HttpFailure, Response};
 use super::sessions::{Lease, SESSION_ID, Sessions};
 use super::{Http, mcp_headers};
-use crate::base::sync::race;
+use crate::base::sync::{lock, race};
 use crate::dispatch::Arrival;
 use crate::model::core::Core;
 use crate::model::outbox::Outbox;
@@ -291,7 +291,11 @@ impl Endpoint {
 
     pub(super) async fn shut_down(&self) -> Result<(), SetupError> {
         // A deployment that signals a server gives it time, so nothing hurries the requests.
-        self.serving.wind_down(self, self.core.limits.shutdown_time, std::future::pending()).await
+        let time = self.core.limits.shutdown_time;
+        let outcome = self.serving.wind_down(self, time, std::future::pending()).await;
+        // The app may keep its clones of the service, and these threads should not stay with them.
+        *lock(&self.lanes) = Lanes::new(self.core.runtime.clone());
+        outcome
     }
 }
 

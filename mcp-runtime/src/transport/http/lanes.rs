@@ -20,10 +20,8 @@ use super::response::Replying;
 use crate::dispatch::{Reply, Running};
 use crate::model::channel::Channel;
 use crate::transport::hand_over::HandOver;
-use crate::transport::in_place::{Errand, Inbox, Recipient};
+use crate::transport::in_place::{Errand, Inbox, Recipient, SLOW};
 
-/// Beside a handler this slow the hop is cheap, and the pool lets several work at once.
-const SLOW: Duration = Duration::from_micros(250);
 /// After a handler this slow, a thread of the pool helps with the requests that are waiting.
 const WORTH_HELP: Duration = Duration::from_micros(50);
 /// After a slow handler, the pool is used for this many times as long as it took, up to `LONGEST_HURRY`.

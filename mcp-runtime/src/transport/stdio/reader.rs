@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::doorbell::Doorbell;
 use super::lines::{Line, Lines};
@@ -15,7 +15,7 @@ use crate::protocol::envelope::Incoming;
 use crate::protocol::failure::Failure;
 use crate::protocol::salvage::Salvage;
 use crate::transport::hand_over::HandOver;
-use crate::transport::in_place::{Errand, Inbox, Recipient};
+use crate::transport::in_place::{Errand, Inbox, Recipient, SLOW};
 
 /// Replies are written once this much is queued, even if more input is waiting.
 const BATCH_SIZE: usize = 32 << 10;
@@ -90,7 +90,9 @@ impl Pipes {
                 reader = self.flush(reader, BATCH_SIZE)?;
             }
             while let Some(errand) = self.inbox.pop() {
+                let began = Instant::now();
                 reader = self.poll(reader, errand)?;
+                reader.hurried |= began.elapsed() > SLOW;
                 reader = self.flush(reader, BATCH_SIZE)?;
             }
             reader = self.flush(reader, 1)?;
