@@ -14,6 +14,7 @@ const GATEWAY: &str = env!("CARGO_BIN_EXE_gateway");
 const HISTORY: &str = env!("CARGO_BIN_EXE_history");
 const JOURNAL: &str = env!("CARGO_BIN_EXE_journal");
 const TICKETS: &str = env!("CARGO_BIN_EXE_tickets");
+const WORDS: &str = env!("CARGO_BIN_EXE_words");
 const TOKEN: &str = "opensesame123";
 
 #[track_caller]
@@ -47,6 +48,7 @@ fn the_book_shows_these_programs_and_dependencies() {
         ("child-process", "history"),
         ("another-server", "gateway"),
         ("existing-tool", "journal"),
+        ("existing-tool", "words"),
     ] {
         let page = read(format!("../src/recipes/{page}.md")).unwrap();
         assert!(page.contains(&read(format!("src/bin/{program}.rs")).unwrap()), "{program}");
@@ -71,6 +73,7 @@ fn check_has_no_warnings() {
         (HISTORY, &[]),
         (JOURNAL, &["mcp"]),
         (TICKETS, &["--url", "http://127.0.0.1", "--token", TOKEN]),
+        (WORDS, &["mcp"]),
     ] {
         let mut command = Command::new(program);
         command.current_dir(&folder).args(arguments).args(["check", "--strict"]);
@@ -103,6 +106,15 @@ fn the_journal_pages_what_its_own_command_wrote_and_closes_its_pool() {
     let entry = journal().args(["mcp", "install", "vscode", "--print"]).output().unwrap();
     let entry = String::from_utf8(entry.stdout).unwrap();
     assert!(entry.contains(r#""mcp""#) && entry.contains("work.db"), "{entry}");
+}
+
+#[test]
+fn a_program_that_is_not_async_serves_and_keeps_its_own_command() {
+    let counted = Command::new(WORDS).args(["count", "one two three"]).output().unwrap();
+    assert_eq!(counted.stdout, b"3\n");
+    let mut wire = Wire::spawn(Command::new(WORDS).arg("mcp"));
+    assert_eq!(text(&wire.call("count", json!({"text": "one two"}))), "2");
+    stop(wire);
 }
 
 #[test]

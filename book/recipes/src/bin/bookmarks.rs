@@ -53,7 +53,8 @@ async fn search(
 }
 
 fn main() -> ExitCode {
-    server![add, search].run_with(async |server, options: Options| {
+    let server = server![add, search].description("Keeps the user's bookmarks.");
+    server.run_with(async |server, options: Options| {
         let file = SqliteConnectOptions::new().filename(options.db).create_if_missing(true);
         let pool = SqlitePool::connect_with(file.journal_mode(SqliteJournalMode::Wal)).await;
         let pool = pool.explain("Cannot open the database.")?;

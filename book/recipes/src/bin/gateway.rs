@@ -40,7 +40,8 @@ fn forward(peer: Peer<RoleClient>, theirs: rmcp::model::Tool) -> Tool {
 }
 
 fn main() -> ExitCode {
-    server![].run_with(async |mut server: Server, options: Options| {
+    let server = server![].description("Offers the tools of another MCP server.");
+    server.run_with(async |mut server: Server, options: Options| {
         let mut command = Command::new(&options.program);
         command.args(&options.arg);
         let failure = format!("Cannot start {} as an MCP server.", options.program);

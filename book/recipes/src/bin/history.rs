@@ -53,7 +53,9 @@ async fn show(
 }
 
 fn main() -> ExitCode {
-    let server = server![log, show].timeout(Duration::from_secs(30));
+    let server = server![log, show]
+        .description("Reads a git repository's history.")
+        .timeout(Duration::from_secs(30));
     server.run_with(async |server, repository: Repository| {
         repository.git(&["rev-parse", "--git-dir"]).await?;
         Ok(server.state(repository))

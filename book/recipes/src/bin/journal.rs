@@ -82,6 +82,8 @@ mod mcp {
     }
 
     pub async fn run(cli: mcp_runtime::Cli, db: &Path) -> ExitCode {
-        cli.run_with(server![search], |server, ()| set_up(server, db)).await
+        let server = server![search].description("Searches the user's journal.");
+        // `()` takes the place of options, as `mcp` has none of its own.
+        cli.run_with(server, |server, ()| set_up(server, db)).await
     }
 }

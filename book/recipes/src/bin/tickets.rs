@@ -85,7 +85,8 @@ async fn open(
 }
 
 fn main() -> ExitCode {
-    server![search, open].run_with(|server, options: Options| {
+    let server = server![search, open].description("Finds and opens the help desk's tickets.");
+    server.run_with(|server, options: Options| {
         let client = Client::builder().timeout(Duration::from_secs(20)).build()?;
         Ok(server.state(Api { client, options }))
     })
