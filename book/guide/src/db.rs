@@ -19,10 +19,5 @@ pub async fn set_up(server: Server, options: Options) -> Result<Server> {
         "PRAGMA journal_mode = WAL;
         CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT)",
     )?;
-    Ok(server.state(Db::new(db)).on_stop(optimize))
-}
-
-/// SQLite's manual recommends this just before a connection closes.
-async fn optimize(db: &Db) -> Result<()> {
-    Ok(db.lock()?.execute_batch("PRAGMA optimize")?)
+    Ok(server.state(Db::new(db)))
 }

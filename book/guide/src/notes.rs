@@ -25,10 +25,10 @@ pub fn remember(
     text: &str,
 ) -> Result<String> {
     let db = db.lock()?;
-    let sql = "INSERT INTO notes (text) SELECT ?1 WHERE ?1 NOT IN (SELECT text FROM notes)";
-    if db.execute(sql, [text])? == 0 {
+    if db.prepare("SELECT id FROM notes WHERE text = ?")?.exists([text])? {
         return Err("A note says that already. Use `search` to see what is known.".into());
     }
+    db.execute("INSERT INTO notes (text) VALUES (?)", [text])?;
     Ok(format!("Kept as note {}.", db.last_insert_rowid()))
 }
 
@@ -45,15 +45,16 @@ pub fn search(
     #[arg(default = 10, min = 1, max = 50)]
     limit: u32,
 ) -> Result<Vec<Note>> {
-    let sign = match order {
-        Order::Newest => -1,
-        Order::Oldest => 1,
+    let direction = match order {
+        Order::Newest => "DESC",
+        Order::Oldest => "ASC",
     };
     let db = db.lock()?;
-    let mut query = db.prepare(
-        "SELECT id, text FROM notes WHERE instr(lower(text), lower(?)) ORDER BY id * ? LIMIT ?",
-    )?;
-    let notes = query.query_map((phrase.unwrap_or(""), sign, limit), |row| {
+    let mut query = db.prepare(&format!(
+        "SELECT id, text FROM notes WHERE instr(lower(text), lower(?))
+        ORDER BY id {direction} LIMIT ?"
+    ))?;
+    let notes = query.query_map((phrase.unwrap_or(""), limit), |row| {
         Ok(Note { id: row.get(0)?, text: row.get(1)? })
     })?;
     Ok(notes.collect::<Result<_, _>>()?)

@@ -1,5 +1,4 @@
 use mcp_runtime::prelude::*;
-use rusqlite::OptionalExtension;
 
 use crate::db::Db;
 
@@ -15,6 +14,8 @@ pub fn read_all(db: &Db) -> Result<String> {
 /// The text of one note.
 #[resource("note://{id}", list = links)]
 pub fn note(db: &Db, id: u32) -> Result<Option<String>> {
+    use rusqlite::OptionalExtension;
+
     let sql = "SELECT text FROM notes WHERE id = ?";
     Ok(db.lock()?.query_row(sql, [id], |row| row.get(0)).optional()?)
 }

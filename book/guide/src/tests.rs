@@ -1,4 +1,4 @@
-use mcp_runtime::testing::{TestClient, json};
+use mcp_runtime::testing::{Capability, TestClient, json};
 
 use crate::db::{Options, set_up};
 use crate::notes::Note;
@@ -33,4 +33,11 @@ fn forgetting_takes_a_yes() {
 
     client.answer(true).call("forget", json!({"id": 1})).ok();
     assert_eq!(client.call("read_all", ()).text(), "There are no notes.");
+}
+
+#[test]
+fn the_model_asks_if_the_host_cannot() {
+    let mut client = client().without(Capability::Forms);
+    assert!(client.call("forget", json!({"id": 1})).error().starts_with("Ask the user"));
+    assert_eq!(client.call("forget", json!({"id": 1, "agreed": true})).text(), "Forgot note 1.");
 }

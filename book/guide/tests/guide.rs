@@ -33,8 +33,11 @@ fn the_guide_shows_every_file_whole_and_no_other_code() {
     let files = fs::read_dir(package().join("src")).unwrap().map(|entry| read(entry).unwrap());
     let files: Vec<String> = files.collect();
     let shown: Vec<_> = CHAPTERS.iter().flat_map(|(chapter, _)| blocks(chapter, "rust")).collect();
+    // A chapter may build a file from blocks that follow one another.
+    let runs = (1..=shown.len()).flat_map(|length| shown.windows(length));
+    let joined: Vec<String> = runs.map(|run| run.join("\n")).collect();
     for file in &files {
-        assert!(shown.contains(file), "no chapter shows this file:\n{file}");
+        assert!(joined.contains(file), "no chapter shows this file:\n{file}");
     }
     for block in &shown {
         assert!(files.iter().any(|file| file.contains(block)), "no file has this code:\n{block}");
