@@ -34,7 +34,7 @@ fn links(notebooks: &Notebooks, caller: &Caller) -> Result<Vec<Link>> {
 }
 
 fn main() -> ExitCode {
-    let server = server![keep, note].state(Notebooks::default());
+    let server = server![keep, note].description("Keeps your notes.").state(Notebooks::default());
     match (std::env::var("OAUTH_ISSUER"), std::env::var("PUBLIC_URL")) {
         (Ok(issuer), Ok(url)) => server.auth(Auth::jwt(issuer, url)).run(),
         _ => server.run(),

@@ -6,6 +6,7 @@ use tracker::{Api, issues, labels, milestones};
 
 fn main() -> ExitCode {
     server![]
+        .description("An issue tracker.")
         .with(issues::all())
         .with(labels::all())
         .with(milestones::all())
