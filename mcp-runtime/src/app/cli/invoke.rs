@@ -79,6 +79,8 @@ pub(super) fn run(
     let mut code = ExitCode::SUCCESS;
     loop {
         let verdict = connection.request(method, &params, terminal);
+        // Stderr may lead to the same file as the output, where questions belong before the result.
+        crate::base::stderr::flush();
         terminal.clear_progress();
         let response = Response::new(method.into(), verdict?);
         if matches.get_flag(JSON) {
