@@ -63,6 +63,17 @@ impl Project {
         fs::write(self.path(file), content).unwrap();
     }
 
+    /// Removes a file or a folder. On Windows that must wait while the server's watcher reads it.
+    #[track_caller]
+    pub fn remove(&self, file: &str) {
+        let path = self.path(file);
+        assert!(path.exists(), "{file}");
+        crate::support::eventually("it is removed", || {
+            let _ = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            !path.exists()
+        });
+    }
+
     /// The file's text, with the date of a record made today as `TODAY`.
     #[track_caller]
     pub fn read(&self, file: &str) -> String {

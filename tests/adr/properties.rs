@@ -114,7 +114,7 @@ fn any_file_is_listed_and_is_either_changed_correctly_or_left_alone() {
         // However odd the neighbour, a new record reads back.
         let file = project.create("New", json!({"tags": ["a"]}));
         assert_eq!(project.column("status")[1], "proposed", "{before:?}");
-        [file, case].iter().for_each(|file| std::fs::remove_file(project.path(file)).unwrap());
+        [file, case].iter().for_each(|file| project.remove(file));
     }
     assert!(refused * 10 < cases() * 3, "{refused} were refused");
 }
@@ -147,6 +147,6 @@ fn reads_back_beside(file: &str, neighbour: &str) {
             "{arguments}"
         );
         assert_eq!(adr["status"], "proposed", "{arguments}");
-        std::fs::remove_file(project.path(adr["file"].as_str().unwrap())).unwrap();
+        project.remove(adr["file"].as_str().unwrap());
     }
 }

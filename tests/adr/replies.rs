@@ -193,9 +193,7 @@ fn subscribers_hear_of_changes_whoever_makes_them() {
     hears(&mut project, "adr://index", &|project| project.write("0001-a.md", record("A")));
     hears(&mut project, "adr://content/0002", &|project| drop(project.create("B", json!({}))));
     hears(&mut project, "adr://content/1", &|project| project.write("0001-a.md", record("Edited")));
-    hears(&mut project, "adr://content/0001-a", &|project| {
-        fs::remove_dir_all(project.path("/docs")).unwrap()
-    });
+    hears(&mut project, "adr://content/0001-a", &|project| project.remove("/docs"));
     assert!(
         project
             .wire
