@@ -63,8 +63,18 @@ jobs:
       - uses: actions/download-artifact@v6
         with: { name: dist, path: dist }
       - name: Make the release
-        run: gh release create "$GITHUB_REF_NAME" dist/*.mcpb --repo "$GITHUB_REPOSITORY" --generate-notes
+        run: |
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" dist/*.mcpb --generate-notes
+          # An attached file is never replaced, and must be the one whose checksum is in server.json.
+          for file in dist/*.mcpb; do
+            if gh release download "$GITHUB_REF_NAME" --pattern "${file#dist/}" --output attached --clobber; then
+              cmp "$file" attached
+            else
+              gh release upload "$GITHUB_REF_NAME" "$file"
+            fi
+          done
         env:
+          GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
       - uses: actions/setup-node@v5
         with: { node-version: 24, registry-url: "https://registry.npmjs.org" }
@@ -72,7 +82,9 @@ jobs:
         run: |
           if [[ $GITHUB_REF_NAME == *-* ]]; then tag=next; else tag=latest; fi
           for package in ./dist/npm/platforms/*.tgz ./dist/npm/*.tgz; do
-            npm publish "$package" --tag "$tag"
+            id=$(tar -xzOf "$package" package/package.json | jq --raw-output '.name + "@" + .version')
+            # An earlier run may have got this far.
+            [[ $(npm view "$id" version 2>/dev/null) ]] || npm publish "$package" --tag "$tag"
           done
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}

@@ -60,10 +60,24 @@ test("the release workflow's packages run through npx", async (t) => {
   const [{ identifier, environmentVariables }] = assertListable(dist).packages;
   assert.deepEqual(environmentVariables, [{ name: "API_KEY", description: "Your key for the greeting service", isRequired: true, isSecret: true }]);
 
+  // This stands in for `gh`, and keeps the release in a folder.
+  const gh = `gh() { case $2 in
+    view) test -d release;;
+    create) mkdir release && cp "$4" release;;
+    download) cp "release/$5" "$7";;
+    upload) cp "$4" release;;
+  esac; }`;
+  const release = (before = "") => shell(`${gh}\n${before}\n${step("Make the release")}`, { GITHUB_REF_NAME: "v1.2.0" });
+  for (const before of ["", "", "rm release/*"]) await release(before);
+  assert.equal(fs.readdirSync(path.join(crate, "release")).length, 1);
+  await assert.rejects(release("truncate --size=1 release/*"));
+
+  const publish = (env) => shell(step("Publish to npm"), { ...env, GITHUB_REF_NAME: "v1.2.0", npm_config_dry_run: "true" });
   const { env } = await serveNpm(after, dist);
-  // `force` passes over the versions that the registry on loopback has already.
-  const rehearsal = { ...env, GITHUB_REF_NAME: "v1.2.0", npm_config_dry_run: "true", npm_config_force: "true" };
-  const { stdout, stderr } = await shell(step("Publish to npm"), rehearsal);
+  assert.equal((await publish(env)).stdout, "");
+  const nothing = scratch(after);
+  fs.mkdirSync(path.join(nothing, "npm"));
+  const { stdout, stderr } = await publish((await serveNpm(after, nothing)).env);
   assert.equal(stdout, `+ ${identifier}-${process.platform}-${process.arch}@1.2.0\n+ ${identifier}@1.2.0\n`);
   assert.doesNotMatch(stderr, /auto-corrected/);
   assert.match(stderr, /README\.md/);
