@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::assert_has;
-use crate::project::{Project, SERVER, answer, manifest, output, workspace};
+use crate::project::{Project, SERVER, answer, complaint, manifest, output, workspace};
 use crate::support::{LEGACY, Wire, eventually, example, text};
 
 /// Reads `word.txt`, writes its own process id, and then waits while the file `gate` is there.
@@ -156,6 +156,11 @@ fn it_builds_what_cargo_built_so_nothing_is_compiled_twice() {
     project.build(&[]);
     let mut by_host = project.command(project.program("edited"));
     by_host.arg("dev").env_remove("CARGO").env_remove("RUSTUP_TOOLCHAIN");
+    // The cargo home is then not the usual one, and the host does not name it.
+    let home = tempfile::tempdir().unwrap();
+    if std::env::var_os("CARGO_HOME").is_some() {
+        by_host.env("HOME", home.path()).env_remove("CARGO_HOME").env_remove("RUSTUP_HOME");
+    }
     for mut command in [by_host, project.cargo("run", &["--", "dev"])] {
         let mut wire = Wire::spawn(&mut command);
         assert_eq!(answer(&mut wire, "greet"), "hello");
@@ -163,6 +168,20 @@ fn it_builds_what_cargo_built_so_nothing_is_compiled_twice() {
         let (_, log) = wire.finish();
         assert!(log.contains("Finished") && !log.contains("Compiling"), "{log}");
     }
+}
+
+#[test]
+#[ignore = "builds a project with cargo"]
+fn a_manifest_that_is_broken_at_the_start_is_served_as_a_fault() {
+    let project = Project::new(SERVER);
+    project.build(&[]);
+    project.edit("Cargo.toml", "[package]", "[package");
+    let mut wire = Wire::spawn(project.command(project.program("edited")).arg("dev")).open(LEGACY);
+    assert_has(&complaint(&mut wire, "greet"), &["Cargo.toml"]);
+    project.edit("Cargo.toml", "[package", "[package]");
+    assert_eq!(answer(&mut wire, "greet"), "hello");
+    project.edit("src/main.rs", "hello", "goodbye");
+    assert_eq!(answer(&mut wire, "greet"), "goodbye");
 }
 
 #[test]

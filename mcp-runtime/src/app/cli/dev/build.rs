@@ -28,7 +28,8 @@ pub(super) struct Build {
 }
 
 impl Build {
-    pub(super) fn start(project: &Project, events: &Sender<Event>) -> Outcome<Self> {
+    pub(super) fn start(project: &mut Project, events: &Sender<Event>) -> Outcome<Self> {
+        project.read()?;
         let mut command = project.build_command();
         // On Windows, cargo itself sees to it that its children end with it.
         #[cfg(unix)]

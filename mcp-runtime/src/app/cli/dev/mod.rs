@@ -83,7 +83,9 @@ pub(super) fn run(
         named: values(arguments, FEATURES).map(Into::into).collect(),
         has_defaults: !arguments.get_flag(NO_DEFAULTS),
     };
-    let project = Project::find(server, Some(asked).filter(|it| *it != Features::default()))?;
+    let mut project = Project::find(server, Some(asked).filter(|it| *it != Features::default()))?;
+    // Each build asks again, and gives the calls the cause.
+    let _ = project.read().inspect_err(|cause| log(cause));
     let record = traffic::dev_record(matches)?;
     let host = Host::new(output, server, record.clone(), traffic::record(matches).is_none())?;
     let mut marker = OsString::from(format!("{SUPERVISED}="));
@@ -105,7 +107,9 @@ pub(super) fn run(
 /// The arguments of an entry that starts `dev`. They name the features, since any other build may
 /// replace the program before the host starts it.
 pub(super) fn entry(server: &Identity, given: &Given<'_>) -> Outcome<Vec<String>> {
-    let Features { named, has_defaults } = Project::find(server, None)?.features;
+    let mut project = Project::find(server, None)?;
+    project.read()?;
+    let Features { named, has_defaults } = project.features.unwrap_or_default();
     let (mut words, command) = given.anchored_before("dev")?;
     let spelt = |id| {
         let option = command.get_arguments().find(|option| option.get_id() == id);

@@ -19,9 +19,20 @@ pub(super) struct Project {
     pub(super) workspace: PathBuf,
     /// The target folder, and the folder for intermediate files if that is another.
     pub(super) outputs: [PathBuf; 2],
-    pub(super) features: Features,
+    /// If none were asked for, `read` finds those that this program has.
+    pub(super) features: Option<Features>,
     /// Cargo's options for the target, the platform and the profile.
     selection: Vec<OsString>,
+    /// Until `read` has succeeded, the paths above are guesses.
+    unread: Option<Clues>,
+}
+
+/// What the program itself tells of its package.
+struct Clues {
+    kind: &'static str,
+    sources: Vec<PathBuf>,
+    /// The package in which `server![]` stands, and the features that it saw.
+    seen: Option<(&'static str, &'static str)>,
 }
 
 #[derive(PartialEq)]
@@ -54,10 +65,32 @@ impl Project {
         let target = folders.next().ok_or_else(misplaced)?;
 
         let name = program.file_stem().unwrap_or_default();
+        let mut selection = vec![format!("--{kind}").into(), name.into()];
+        selection.extend(["--target-dir".into(), target.into()]);
+        selection.extend(platform.into_iter().flat_map(|it| ["--target".into(), it.into()]));
+        if profile != "debug" {
+            selection.extend(["--profile".into(), profile.into()]);
+        }
+        let workspace = target.parent().unwrap_or(target);
+        Ok(Self {
+            manifest: workspace.join("Cargo.toml"),
+            workspace: workspace.into(),
+            outputs: [target.into(), target.into()],
+            features,
+            selection,
+            unread: Some(Clues { kind, sources, seen: server.features }),
+            program,
+        })
+    }
+
+    /// Asks cargo for the package, unless it has answered before. It cannot while a manifest is broken.
+    pub(super) fn read(&mut self) -> Outcome<()> {
+        let Some(Clues { kind, sources, seen }) = &self.unread else { return Ok(()) };
+        let name = self.program.file_stem().unwrap_or_default();
         let is_this =
-            |target: &Value| target["name"].as_str() == name.to_str() && target["kind"][0] == kind;
+            |target: &Value| target["name"].as_str() == name.to_str() && target["kind"][0] == *kind;
         let is_builder = |package: &&Value| items(&package["targets"]).iter().any(is_this);
-        let (package, metadata) = search(&sources, |metadata| {
+        let (package, metadata) = search(sources, |metadata| {
             let builders = || items(&metadata["packages"]).iter().filter(is_builder);
             // Two members may each have an example of this name.
             let is_source = |target: &Value| sources.contains(&path(&target["src_path"]));
@@ -66,38 +99,32 @@ impl Project {
             };
             builders().find(has_source).or(builders().next()).cloned()
         })?;
-
-        let mut selection = vec![format!("--{kind}").into(), name.into()];
-        selection.extend(["--target-dir".into(), target.into()]);
-        selection.extend(platform.into_iter().flat_map(|it| ["--target".into(), it.into()]));
-        if profile != "debug" {
-            selection.extend(["--profile".into(), profile.into()]);
+        self.manifest = path(&package["manifest_path"]);
+        self.workspace = path(&metadata["workspace_root"]);
+        if let Some(intermediate) = metadata["build_directory"].as_str() {
+            self.outputs[1] = intermediate.into();
         }
-        let intermediate = metadata["build_directory"].as_str().map_or(target, Path::new);
-        Ok(Self {
-            manifest: path(&package["manifest_path"]),
-            workspace: path(&metadata["workspace_root"]),
-            outputs: [target.into(), intermediate.into()],
-            features: features.unwrap_or_else(|| Features::of(server, &package)),
-            selection,
-            program,
-        })
+        self.features.get_or_insert_with(|| Features::of(*seen, &package));
+        self.unread = None;
+        Ok(())
     }
 
     pub(super) fn build_command(&self) -> Command {
         let mut command = cargo(&self.manifest, "build");
         command.args(&self.selection).args(["--message-format=json", "--color=never"]);
-        command.args((!self.features.has_defaults).then_some("--no-default-features"));
-        command.args(self.features.named.iter().map(|feature| format!("--features={feature}")));
+        if let Some(Features { named, has_defaults }) = &self.features {
+            command.args((!has_defaults).then_some("--no-default-features"));
+            command.args(named.iter().map(|feature| format!("--features={feature}")));
+        }
         command
     }
 }
 
 impl Features {
     /// Those that `server![]` saw, less those that follow from `default`, which an edit may change.
-    fn of(server: &Identity, package: &Value) -> Self {
+    fn of(seen: Option<(&str, &str)>, package: &Value) -> Self {
         let declared = &package["features"];
-        let seen = server.features.filter(|(owner, _)| package["name"] == *owner);
+        let seen = seen.filter(|(owner, _)| package["name"] == *owner);
         let Some((_, seen)) = seen else {
             if declared.as_object().is_some_and(|all| all.keys().any(|name| name != "default")) {
                 log("building with the default features, as no `server![]` in this package says \
@@ -156,6 +183,13 @@ fn cargo(manifest: &Path, subcommand: &str) -> Command {
     command.current_dir(manifest.parent().unwrap_or(manifest));
     // Build scripts watch `RUSTC`, so setting that would make this build and the user's undo each other.
     command.env(RUSTC_SETTING, rustc());
+    // Most hosts drop these, and with other homes cargo would fetch and build everything again.
+    for (name, home) in
+        [("CARGO_HOME", option_env!("CARGO_HOME")), ("RUSTUP_HOME", option_env!("RUSTUP_HOME"))]
+    {
+        let is_wanted = |home: &&str| std::env::var_os(name).is_none() && Path::new(home).is_dir();
+        command.envs(home.filter(is_wanted).map(|home| (name, home)));
+    }
     // `cargo run` sets these, and build scripts that watch them would run again in each other build.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();

@@ -156,7 +156,7 @@ impl Relay {
         self.is_stale |= is_missing && !self.held.is_empty();
         if self.is_stale && self.build.is_none() {
             (self.is_stale, self.built) = (false, None);
-            match Build::start(&self.project, &self.events) {
+            match Build::start(&mut self.project, &self.events) {
                 Ok(build) => self.build = Some(build),
                 Err(cause) => self.fault = Some(cause),
             }

@@ -28,8 +28,7 @@ pub(super) struct Sources {
 
 impl Sources {
     pub(super) fn new(project: &Project) -> Self {
-        let outputs = project.outputs.clone();
-        let (roots, suspects, files) = Default::default();
+        let (roots, suspects, outputs, files) = Default::default();
         let mut sources = Self { roots, suspects, outputs, files };
         sources.learn(project, &[], SystemTime::now());
         sources
@@ -50,6 +49,7 @@ impl Sources {
         started: SystemTime,
     ) -> bool {
         let has_changed = self.have_changed();
+        self.outputs.clone_from(&project.outputs);
         // After `cargo clean` there is no list until a build succeeds.
         if let Some(named) = named_beside(&project.program) {
             self.roots.clear();
