@@ -102,14 +102,30 @@ fn what_comes_before_a_nested_server_is_kept_unless_it_would_leak() {
     assert!(nested("ai mcp list --port 80").out().starts_with("fixture 80\n"));
     nested("ai mcp list").fails(2, "--port");
     let printed = nested("--profile mcp ai m install cursor --print --port 80");
-    assert_eq!(entry_args(printed, "fixture"), json!(["--profile", "mcp", "ai", "m", "--port=80"]));
+    let db = format!("--db={}", sandbox.project.join("stock.db").display());
+    let expected = json!(["--profile", "mcp", "ai", "m", db, "--port=80"]);
+    assert_eq!(entry_args(printed, "fixture"), expected);
     for secret in ["--token made-up", "--token=made-up"] {
         let refused = nested(&format!("{secret} ai mcp install cursor --port 80"));
         refused.fails(1, "`--token` looks like a secret");
     }
-    nested("--profile . ai mcp install cursor --print --port 80").fails(0, "written as typed");
+    for path in [".", "absent.db"] {
+        nested(&format!("--profile {path} ai mcp install cursor --print --port 80"))
+            .fails(0, "written as typed");
+    }
     nested("--profile a ai mcp bundle --publisher=Tests --port 80").fails(1, "leave them out");
     assert_eq!(sandbox.project.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_variable_of_a_programs_global_path_reaches_the_entry() {
+    let sandbox = Sandbox::new();
+    let args = ["ai", "mcp", "install", "vscode", "--print", "--port=80"];
+    let mut command = sandbox.command("cli-fixture", &args);
+    let printed = run(command.envs([("FIXTURE", "nested"), ("STOCK_DB", "env.db")]), "").json();
+    let entry = &printed["servers"]["fixture"];
+    assert_eq!(entry["args"], json!(["ai", "mcp", "--port=80"]));
+    assert_eq!(entry["env"], json!({"STOCK_DB": sandbox.project.join("env.db")}));
 }
 
 #[test]

@@ -51,6 +51,27 @@ struct Placed {
     url: Option<String>,
 }
 
+/// Options whose names do not tell whether they are secret.
+#[derive(clap::Args, Debug)]
+struct Shop {
+    #[arg(long, env = "SHOP_LICENCE")]
+    licence: String,
+    #[arg(long, env = "SHOP_SITE")]
+    site: Option<String>,
+    #[arg(long, env = "SHOP_SEATS")]
+    seats: Option<u16>,
+    #[arg(long, env = "SHOP_REGION", default_value = "eu")]
+    region: String,
+    #[arg(long, env = "SHOP_DOOR", hide_env_values = true)]
+    door: Option<String>,
+}
+
+/// Show the options, or fail with them.
+#[tool]
+fn show(shop: &Shop, fail: bool) -> Result<String> {
+    if fail { Err(format!("{shop:?}").into()) } else { Ok(format!("{shop:?}")) }
+}
+
 #[data]
 struct Order {
     /// How many.
@@ -197,6 +218,8 @@ struct Nested {
     profile: Option<String>,
     #[arg(long)]
     token: Option<String>,
+    #[arg(long, global = true, env = "STOCK_DB", default_value = "stock.db")]
+    db: PathBuf,
     #[command(subcommand)]
     command: Outer,
 }
@@ -328,6 +351,7 @@ fn main() -> ExitCode {
         Ok("placed") => server.run_with(|it, Placed { atlas, cache, .. }| {
             Ok(it.instructions(format!("{atlas:?} {cache:?}")))
         }),
+        Ok("shop") => server.with(group![show]).run_with(|it, shop: Shop| Ok(it.state(shop))),
         Ok("prompts") => server![chat, repeat, rhyme].description("Prompts.").run(),
         Ok("names") => {
             let names = ["fits".into(), "a".repeat(54)];

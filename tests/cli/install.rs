@@ -406,6 +406,19 @@ fn what_would_make_copilot_miss_a_server_is_named() {
 }
 
 #[test]
+fn claude_codes_project_file_is_also_judged_as_copilot_reads_it() {
+    let sandbox = Sandbox::new();
+    let install = |args: &[&str]| sandbox.fixture(&[&["install", "claude-code"], args].concat());
+    write(&sandbox.project.join(".github/mcp.json"), "{}");
+    assert_eq!(install(&["--user", "--label=$HOME"]).err, "");
+    install(&[]).fails(0, "Copilot CLI will read this new file in place of");
+    assert_eq!(install(&["--env=PATH"]).err, "");
+    install(&["--label=$HOME"]).fails(0, "Copilot CLI also reads this file");
+    write(&sandbox.project.join(".mcp.json"), r#"{"other": {"command": "other"}}"#);
+    install(&[]).fails(1, "would hide its servers");
+}
+
+#[test]
 fn names_that_the_chosen_host_may_refuse_get_a_warning() {
     let sandbox = Sandbox::new();
     let install = |host, name| {

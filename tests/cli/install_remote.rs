@@ -48,12 +48,40 @@ fn another_address_never_gets_an_entrys_headers() {
     sandbox.fixture(&["install", "gemini", "--url", URL]).out();
     assert!(read(&path).contains("theirs") && read(&path).matches(URL).count() == 1);
     let moved = ["install", "gemini", "--url=https://example.com/mcp", "--force-entry"];
-    sandbox.fixture(&moved[..3]).fails(1, "a remote server");
+    sandbox
+        .fixture(&moved[..3])
+        .fails(1, "at another address, and not this one; choose another name");
     sandbox.fixture(&moved).out();
     assert!(!read(&path).contains("theirs"));
 
     sandbox.fixture(&["install", "zed"]).out();
     sandbox.fixture(&["install", "zed", "--url", URL]).fails(1, "run by");
+}
+
+#[test]
+fn a_new_token_replaces_the_old_in_every_form() {
+    for host in ["codex", "opencode", "zed"] {
+        let sandbox = Sandbox::new();
+        let install = |arg: &str| {
+            let args = ["install", host, "--user", "--url", URL, "--header=X-Team: kept", arg];
+            run(sandbox.command("cli-fixture", &args).env("NEWER", "NEWER"), "").out();
+            read(&file(&sandbox, &[host, "--user"]))
+        };
+        for name in ["Authorization", "authorization"] {
+            let settings = install(&format!("--header={name}: Bearer older"));
+            assert!(settings.contains("older") && !settings.contains("NEWER"), "{settings}");
+            let settings = install("--bearer-env=NEWER");
+            assert!(settings.contains("NEWER") && !settings.contains("older"), "{settings}");
+            assert_eq!(install("--bearer-env=NEWER"), settings);
+        }
+    }
+    let sandbox = Sandbox::new();
+    let path = file(&sandbox, &["codex"]);
+    let older = "http_headers = { Authorization = 'older' }\n\
+                 [mcp_servers.fixture.env_http_headers]\nAUTHORIZATION = 'older'\nX-Team = 'kept'";
+    write(&path, format!("[mcp_servers.fixture]\nurl = '{URL}'\n{older}\n"));
+    sandbox.fixture(&["install", "codex", "--url", URL, "--bearer-env=NEWER"]).out();
+    assert!(read(&path).contains("kept") && !read(&path).contains("older"), "{}", read(&path));
 }
 
 #[test]

@@ -43,7 +43,8 @@ fn a_required_options_variable_is_carried_over_as_a_secret() {
             let sandbox = Sandbox::new();
             let report = install(&sandbox, "keyed", &[host], shell);
             assert!(report.out().contains("Your pass to"), "{report:?}");
-            assert_eq!(report.err.contains("does not start"), shell.is_empty(), "{report:?}");
+            let untried = "warning: the server was not tried, as ZOO is not set here\n";
+            assert_eq!(report.err, if shell.is_empty() { untried } else { "" });
             let settings = read(&file(&sandbox, &[host]));
             assert!(settings.contains(expected) && !settings.contains("hunter2"), "{settings}");
         }
@@ -106,16 +107,48 @@ fn the_users_own_way_to_give_a_variable_is_kept() {
 }
 
 #[test]
-fn a_path_is_carried_in_full_and_an_optional_variable_only_if_named() {
+fn a_path_is_carried_in_full_and_an_optional_secret_only_if_named() {
     let sandbox = Sandbox::new();
     let shell = [("ATLAS", "atlas"), ("ZOO_TOKEN", "hunter2")];
     let report = install(&sandbox, "placed", &["zed", "--env=CACHE=mine"], &shell);
-    assert!(report.out().contains("`--env ZOO_TOKEN`"), "{report:?}");
+    report.fails(0, "`--env ZOO_TOKEN`");
     let entry = entry(&read(&file(&sandbox, &["zed"])), "context_servers");
     let [atlas, cache] = ["atlas", "mine"].map(|name| sandbox.project.join(name));
     assert_eq!(entry["env"], json!({"FIXTURE": "placed", "ATLAS": atlas, "CACHE": cache}));
     // The default would win over the variable.
     assert_eq!(entry["args"], json!([]));
+}
+
+#[test]
+fn a_stored_value_is_replaced_only_if_its_variable_is_named() {
+    let sandbox = Sandbox::new();
+    let stored = || entry(&read(&file(&sandbox, &["claude-desktop"])), "mcpServers");
+    install(&sandbox, "keyed", &["claude-desktop"], &[("ZOO", "prod")]).out();
+    install(&sandbox, "keyed", &["claude-desktop", "--volume=high"], &[("ZOO", "test")])
+        .fails(0, "the entry keeps its own. To replace it: `--env ZOO`");
+    assert_eq!(stored()["env"]["ZOO"], "prod");
+    install(&sandbox, "keyed", &["claude-desktop", "--env=ZOO"], &[("ZOO", "test")]).out();
+    assert_eq!(stored()["env"]["ZOO"], "test");
+
+    for shell in [&[("ATLAS", "atlas"), ("CACHE", "mine")][..], &[]] {
+        install(&sandbox, "placed", &["claude-desktop"], shell).out();
+        assert_eq!(stored()["env"]["CACHE"], json!(sandbox.project.join("mine")));
+        assert_eq!(stored()["args"], json!([]), "the default would win over the variable");
+    }
+}
+
+#[test]
+fn text_that_may_be_a_secret_is_named_and_not_carried() {
+    let shell = [("ZOO", "hunter2"), ("VOLUME", "deafening")];
+    let printed = install(&Sandbox::new(), "keyed", &["cursor", "--print"], &shell);
+    printed.fails(0, "VOLUME is set here, and not in the entry");
+    assert!(!printed.out().contains("deafening"));
+}
+
+#[test]
+fn the_advice_for_a_missing_key_is_not_masked() {
+    install(&Sandbox::new(), "", &["zed", "--env=MISSING_API_KEY"], &[])
+        .fails(1, "set it, or use `--env KEY=VALUE`");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod install;
 mod install_remote;
 mod install_variables;
 mod options;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -18,7 +18,7 @@ pub(crate) const MASK: &str = "[redacted]";
 /// A shorter value would match by chance too often to be taken out.
 const SHORTEST: usize = 4;
 /// A value of this length is taken out even from the middle of a word.
-const UNMISTAKABLE: usize = 12;
+pub(crate) const UNMISTAKABLE: usize = 12;
 /// A program may load more variables at any time, so they are read again after this long.
 const ENVIRONMENT_LIFETIME: Duration = Duration::from_secs(1);
 

@@ -10,7 +10,6 @@ use clap::{Arg, ArgMatches, Command};
 use super::Outcome;
 use super::options::{spellings, takes_values, unicode};
 use super::secrets::is_secret;
-use super::terminal::{say, wrap};
 use crate::base::lists::Gather;
 
 #[derive(Default)]
@@ -50,27 +49,43 @@ impl Lead {
         ))
     }
 
-    /// The words, for a host on this machine.
-    pub(super) fn local(&self) -> Outcome<&[String]> {
-        let mut before = "";
+    /// Each unknown word that is a value, and the option before it, if there is one.
+    fn values(&self) -> Vec<(&str, &str)> {
+        let (mut values, mut before) = (Vec::new(), "");
         for word in &self.unknown {
             let (name, value) = word.split_once('=').unwrap_or((before, word));
-            let is_value = !value.starts_with('-');
-            if is_value && is_secret(name, value) {
-                let name = if name.starts_with('-') { name } else { "an argument" };
-                return Err(format!(
-                    "`{name}` looks like a secret, and would be written as typed; give it in a \
-                     variable, with `--env`"
-                ));
-            }
-            if is_value && Path::new(value).is_relative() && Path::new(value).exists() {
-                let advice =
-                    "a host starts in another folder, so if that is a path, write it in full";
-                say(&wrap(&format!("warning: `{value}` is written as typed; {advice}"), 0));
-            }
+            values.extend((!value.starts_with('-')).then_some((name, value)));
             before = if word.starts_with('-') && !word.contains('=') { word } else { "" };
         }
-        Ok(&self.words)
+        values
+    }
+
+    /// The words, for a host on this machine.
+    pub(super) fn local(&self) -> Outcome<&[String]> {
+        let Some((name, _)) = self.values().into_iter().find(|(name, it)| is_secret(name, it))
+        else {
+            return Ok(&self.words);
+        };
+        let name = if name.starts_with('-') { name } else { "an argument" };
+        Err(format!(
+            "`{name}` looks like a secret, and would be written as typed; give it in a variable, \
+             with `--env`"
+        ))
+    }
+
+    /// A warning for each value that could be a relative path, even of a file that is yet to be made.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (_, value) in self.values() {
+            let is_other = value.contains("://") || value.bytes().all(|it| it.is_ascii_digit());
+            if Path::new(value).is_relative() && !is_other {
+                warnings.push(format!(
+                    "`{value}` is written as typed; a host starts in another folder, so if that is \
+                     a path, write it in full"
+                ));
+            }
+        }
+        warnings
     }
 
     /// The words, for other people's machines.

@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
 use super::clashes::{self, is_standard};
 use super::lead::Lead;
-use super::secrets::is_secret;
+use super::secrets::{holds_secret, remember_option};
 use super::{Outcome, carried_options, choice, commands, standard_options, terminal, traffic};
 
 /// The options that decide how the server starts.
@@ -50,10 +50,10 @@ pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command
             || own.is_positional() && matches!(own.get_action(), ArgAction::Append)
     };
     let has_greedy = command.get_arguments().any(is_greedy);
+    // clap's help shows the value of an option's variable, unless told not to.
+    let fit = |it: Arg| narrow(it.global(false).hide_env_values(true));
     let command = command
-        .mut_args(
-            |it| if own().any(|own| *own == it) { narrow(discreet(it.global(false))) } else { it },
-        )
+        .mut_args(|it| if own().any(|own| *own == it) { fit(it) } else { it })
         .args(standard_options().into_iter().map(narrow))
         .subcommands(commands)
         .subcommand_negates_reqs(true);
@@ -62,6 +62,13 @@ pub(super) fn join(command: Command, declare: fn(Command) -> Command) -> Command
 
 impl Options {
     pub(super) fn new(command: Command, declare: fn(Command) -> Command) -> Self {
+        // `join` hid every value from the help. From here on, only the author's choice marks a secret.
+        let declared = declare(Command::new(""));
+        let command =
+            command.mut_args(|it| match declared.get_arguments().find(|own| **own == it) {
+                Some(own) => it.hide_env_values(own.is_hide_env_values_set()),
+                None => it,
+            });
         Self { command, declare, is_embedded: false }
     }
 
@@ -90,12 +97,12 @@ impl Options {
 
     /// Keeps secret options out of errors and the log, whether typed, defaulted or from a variable.
     pub(super) fn remember_secrets(&self, own: &ArgMatches) {
-        for option in self.declared().filter(|option| takes_values(option) && !is_path(option)) {
-            let id = option.get_id().as_str();
-            for value in own.try_get_raw(id).into_iter().flatten().flatten() {
-                for name in option.get_long().into_iter().chain([id]) {
-                    crate::base::secrets::remember_setting(name, &value.to_string_lossy());
-                }
+        for option in self.declared() {
+            let values = own.try_get_raw(option.get_id().as_str()).into_iter().flatten().flatten();
+            // A larger program may have taken its own options out of the matches.
+            let variable = option.get_env().and_then(std::env::var_os);
+            for value in values.chain(variable.as_deref()) {
+                remember_option(option, &value.to_string_lossy());
             }
         }
     }
@@ -123,8 +130,18 @@ impl Options {
                 |side: &&ArgMatches| side.value_source(id) == Some(ValueSource::CommandLine);
             let mut sides: Vec<_> = sides.into_iter().flatten().filter(typed).collect();
             let is_default = sides.is_empty();
-            let has_default = before.value_source(id) == Some(ValueSource::DefaultValue);
-            sides.extend((is_default && has_default && takes_values(option)).then_some(before));
+            match before.value_source(id).filter(|_| is_default && takes_values(option)) {
+                Some(ValueSource::DefaultValue) => sides.push(before),
+                // This shell's variable hides the default, which a host's server would still get.
+                Some(ValueSource::EnvVariable) if !option.get_default_values().is_empty() => {
+                    let mut values = Vec::new();
+                    for default in option.get_default_values() {
+                        values.extend(parts(option, &default.to_string_lossy()).map(Into::into));
+                    }
+                    uses.push(Use { option, values, is_default });
+                }
+                _ => {}
+            }
             for side in sides {
                 let used = |values| Use { option, values, is_default };
                 match option.get_action() {
@@ -147,8 +164,7 @@ impl Use<'_> {
     }
 
     pub(super) fn is_secret(&self) -> bool {
-        let is_secret = |value: &OsString| is_secret(&self.name(), &value.to_string_lossy());
-        !is_path(self.option) && self.values.iter().any(is_secret)
+        self.values.iter().any(|value| holds_secret(self.option, Some(&value.to_string_lossy())))
     }
 }
 
@@ -161,6 +177,17 @@ impl<'a> Given<'a> {
             is_path(it) && !is_standard(it) && !it.is_positional() && !it.is_hide_set()
         });
         paths.filter(is_unset).map(|option| Use { option, values: Vec::new(), is_default: true })
+    }
+
+    pub(super) fn declared(&self) -> impl Iterator<Item = &'a Arg> + use<'a> {
+        self.options.declared()
+    }
+
+    /// Forgets the defaults of the options whose variables the server is to get, since an argument
+    /// would win over a variable.
+    pub(super) fn leave_to_variables(&mut self, is_given: &dyn Fn(&str) -> bool) {
+        let is_read = |it: &Arg| it.get_env().is_some_and(|name| is_given(&name.to_string_lossy()));
+        self.uses.retain(|used| !used.is_default || !is_read(used.option));
     }
 
     /// The options that were not typed, and so may take their values from variables.
@@ -268,6 +295,11 @@ pub(super) fn is_path(option: &Arg) -> bool {
     matches!(option.get_value_hint(), ValueHint::AnyPath | ValueHint::FilePath | ValueHint::DirPath)
 }
 
+/// The values in one piece of text, which are several if the option has a delimiter.
+pub(super) fn parts<'a>(option: &Arg, text: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split(|c| Some(c) == option.get_value_delimiter())
+}
+
 pub(super) fn takes_values(option: &Arg) -> bool {
     option.get_action().takes_values()
 }
@@ -312,14 +344,6 @@ fn copy(own: &Arg) -> Arg {
     .require_equals(own.is_require_equals_set())
     .allow_hyphen_values(own.is_allow_hyphen_values_set())
     .allow_negative_numbers(own.is_allow_negative_numbers_set())
-}
-
-/// clap's help shows the value of an option's variable, unless told not to.
-fn discreet(option: Arg) -> Arg {
-    let name = option.get_env().unwrap_or_default();
-    let value = std::env::var(name).unwrap_or_default();
-    let hides = option.is_hide_env_values_set() || is_secret(&name.to_string_lossy(), &value);
-    option.hide_env_values(hides)
 }
 
 /// Fits an option's help into 80 columns, for which clap would need another crate.

@@ -43,6 +43,8 @@ pub(super) enum Kind {
 impl<'a> Settings<'a> {
     pub(super) fn new(given: &mut Given<'a>, matches: &'a ArgMatches) -> Outcome<Self> {
         let mut variables = with_typed_secrets(given, matches)?;
+        given
+            .leave_to_variables(&|name| variables.iter().any(|it| it.is_needed && it.name == name));
         let is_variable =
             |option: &Arg| variables.iter().any(|it| it.is_needed && it.option == Some(option));
 

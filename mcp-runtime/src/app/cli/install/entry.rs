@@ -55,7 +55,7 @@ impl<'a> Entry<'a> {
         let (before, settings) = (self.get()?, self.document.get(&[])?);
         let section = self.host.section;
         let is_server = |(_, it)| command(it).or(url(it)).is_some();
-        if self.host.is_plain_json
+        if self.other_reader().unwrap_or(self.host).is_plain_json
             && settings[section].is_null()
             && members(&settings).any(is_server)
         {
@@ -67,6 +67,9 @@ impl<'a> Entry<'a> {
         let remedy = "choose another name with `--as`";
         let (other, remedy) = match (url(&before), command(&before)) {
             (Some(url), _) if self.url == Some(url) => return Ok(before),
+            (Some(_), _) if self.url.is_some() => {
+                ("a remote server at another address".into(), remedy)
+            }
             (Some(_), _) => ("a remote server".into(), "give its address with `--url`"),
             (_, Some(it)) if self.url.is_none() && program::is_same(Path::new(it), &own) => {
                 return Ok(before);
@@ -164,8 +167,12 @@ impl<'a> Entry<'a> {
         Ok(())
     }
 
-    /// What the host will not like about the entry's name or the file.
-    pub(super) fn warnings(&self) -> Vec<String> {
+    fn other_reader(&self) -> Option<&'static Host> {
+        HOSTS.iter().find(|it| self.is_project && self.host.shares_with == Some(it.id))
+    }
+
+    /// What a host that reads the file will not like about it or the entry.
+    pub(super) fn warnings(&self) -> Outcome<Vec<String>> {
         let (title, mut warnings) = (self.host.title, Vec::new());
         if self.host.splits_names && self.name.contains('_') {
             let name = self.name.replace('_', "-");
@@ -177,7 +184,24 @@ impl<'a> Entry<'a> {
                 "{title} skips this file until it has no comments, trailing commas or byte order mark."
             ));
         }
-        warnings
+        let Some(other) = self.other_reader() else { return Ok(warnings) };
+        let read_now = self.file.parent().and_then(|here| choose(here, other.project_files));
+        if let Some(hidden) = read_now.filter(|it| *it != self.file) {
+            warnings.push(format!(
+                "{} will read this new file in place of {}; move that file's servers here.",
+                other.title,
+                hidden.display()
+            ));
+        }
+        let is_misread =
+            |text| other.variables.would_expand(text) && !self.host.variables.would_expand(text);
+        if self.get()?.to_string().split('"').any(is_misread) {
+            warnings.push(format!(
+                "{} also reads this file, and would take a part of this entry for a variable.",
+                other.title
+            ));
+        }
+        Ok(warnings)
     }
 
     /// A new file that `is_private` is for its owner alone.

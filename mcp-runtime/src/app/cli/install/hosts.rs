@@ -22,6 +22,8 @@ pub(super) struct Host {
     pub(super) headers: Option<&'static str>,
     /// The first that exists is the one to edit, and otherwise the first.
     pub(super) project_files: &'static [&'static str],
+    /// Another host that reads the project's file, by rules of its own.
+    pub(super) shares_with: Option<&'static str>,
     pub(super) user_file: fn() -> Option<PathBuf>,
     pub(super) variables: Variables,
     /// Whether the file's `inputs` make the host ask the user for a secret, and keep it.
@@ -90,6 +92,7 @@ const USUAL: Host = Host {
     env: "env",
     headers: Some("headers"),
     project_files: &[],
+    shares_with: None,
     user_file: || None,
     variables: Variables::None,
     has_inputs: false,
@@ -130,6 +133,7 @@ pub(super) static HOSTS: [Host; 9] = [
         title: "Claude Code",
         types: TYPED,
         project_files: &[".mcp.json"],
+        shares_with: Some("copilot"),
         user_file: || Some(variable("CLAUDE_CONFIG_DIR").or_else(home)?.join(".claude.json")),
         variables: Variables::Braced,
         inherits: |_| true,

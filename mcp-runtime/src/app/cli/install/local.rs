@@ -1,15 +1,15 @@
 //! An entry for a server that the host starts, and its trial start.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use clap::ArgMatches;
+use clap::{Arg, ArgMatches};
 use serde_json::{Value, json};
 
 use super::entry::Entry;
-use super::hosts::Variables;
+use super::hosts::{Host, Variables};
 use super::{Written, program};
-use crate::app::cli::options::{Given, is_path, unicode};
+use crate::app::cli::options::{Given, is_path, parts, unicode};
 use crate::app::cli::secrets::{Variable, variables};
 use crate::app::cli::terminal::{items, members, plain};
 use crate::app::cli::{Outcome, trial};
@@ -35,13 +35,18 @@ impl<'a> Launch<'a> {
         server: &Identity,
         mut given: Given<'a>,
         matches: &'a ArgMatches,
+        entry: &Entry<'_>,
     ) -> Outcome<Self> {
         given.check();
-        let variables = variables(&given, matches)?;
-        // An argument would win over the variable, so a default is not written out beside one.
-        let is_carried =
-            |option| variables.iter().any(|it| it.is_needed && it.option == Some(option));
-        given.uses.retain(|used| !is_carried(used.option));
+        let (mut variables, before) = (variables(&given, matches)?, entry.get()?);
+        // Without such a variable, the host's server would open another file than this one does.
+        for variable in &mut variables {
+            variable.is_needed |= variable.present.is_some() && variable.is_harmless();
+        }
+        given.leave_to_variables(&|name| {
+            variables.iter().any(|it| it.is_needed && it.name == name)
+                || has_variable(entry.host, &before, name)
+        });
         #[cfg(debug_assertions)]
         let dev = matches.get_flag(super::DEV).then(|| crate::app::cli::dev::entry(server, &given));
         #[cfg(not(debug_assertions))]
@@ -61,6 +66,7 @@ impl<'a> Launch<'a> {
         for word in &words {
             entry.literal(word.split('=').next().unwrap_or(word), word)?;
         }
+        written.warnings = self.given.lead.warnings();
         entry.set_type()?;
         if host.is_command_a_list {
             entry.set(&["command"], json!(words))?;
@@ -122,6 +128,11 @@ impl<'a> Launch<'a> {
             // This process's variable stands in for one that the host has or asks for.
             match value.or_else(|| std::env::var(&name).ok()) {
                 Some(value) => drop(command.env(name, value)),
+                None if self.is_required(&name) => {
+                    return Ok(Some(format!(
+                        "the server was not tried, as {name} is not set here"
+                    )));
+                }
                 None => is_faithful = false,
             }
         }
@@ -137,6 +148,12 @@ impl<'a> Launch<'a> {
         }
     }
 
+    fn is_required(&self, variable: &str) -> bool {
+        self.given
+            .untyped()
+            .any(|it| it.is_required_set() && it.get_env() == Some(variable.as_ref()))
+    }
+
     pub(super) fn update_copy(&self) -> Outcome<()> {
         let Some(copy) = &self.copy else { return Ok(()) };
         let failed = |error| format!("cannot copy the program to {}: {error}", copy.display());
@@ -144,32 +161,49 @@ impl<'a> Launch<'a> {
     }
 }
 
+/// Whether an entry gives the server this variable, in any of the host's ways.
+fn has_variable(host: &Host, entry: &Value, name: &str) -> bool {
+    [&entry[host.env], &entry["command"]["env"]].iter().any(|values| !values[name].is_null())
+        || items(&entry[LISTED]).contains(&json!(name))
+}
+
+/// A variable's value with each path in it made absolute.
+fn anchored(option: Option<&Arg>, value: &str) -> Outcome<String> {
+    let Some(option) = option.filter(|it| is_path(it)) else { return Ok(value.into()) };
+    let mut paths = Vec::new();
+    for path in parts(option, value) {
+        paths.push(unicode(std::path::absolute(path).unwrap_or(path.into()).into())?);
+    }
+    Ok(paths.join(&String::from_iter(option.get_value_delimiter())))
+}
+
 /// Gives the server a variable: by name where the host allows, and otherwise as a value.
 fn carry(variable: &Variable<'_>, entry: &mut Entry<'_>, written: &mut Written) -> Outcome<()> {
     let (host, name, before) = (entry.host, variable.name.as_str(), entry.get()?);
     let listed = items(&before[LISTED]);
-    let is_there = !before[host.env][name].is_null() || listed.contains(&json!(name));
-    if !variable.is_needed {
-        if variable.present.is_some() && !is_there {
-            let advice =
-                format!("{name} is set here, and not in the entry. To add it: `--env {name}`.");
-            written.advice.push(advice);
+    let value = variable.value().map(|it| anchored(variable.option, it)).transpose()?;
+    // The user has already chosen how the server gets it, and the entry may hold the only copy.
+    if !variable.is_named && has_variable(host, &before, name) {
+        let stored = before[host.env][name].as_str().filter(|it| !host.variables.would_expand(it));
+        if stored.zip(value).is_some_and(|(stored, value)| stored != value) {
+            written.warnings.push(format!(
+                "{name} has another value here, and the entry keeps its own. To replace it: \
+                 `--env {name}`."
+            ));
         }
+        return Ok(());
+    }
+    if !variable.is_needed {
+        written.warnings.extend(value.map(|_| {
+            format!("{name} is set here, and not in the entry. To add it: `--env {name}`.")
+        }));
         return Ok(());
     }
     let is_plain = !variable.is_named && !variable.is_secret();
     let is_by_value = variable.typed.is_some() || is_plain || host.variables == Variables::None;
-    if let Some(value) = variable.value().filter(|_| is_by_value) {
-        let is_one_path =
-            variable.option.is_some_and(|it| is_path(it) && it.get_value_delimiter().is_none());
-        let path = is_one_path.then(|| std::path::absolute(value).ok()).flatten();
-        let value = unicode(path.as_deref().unwrap_or(Path::new(value)).into())?;
+    if let Some(value) = value.filter(|_| is_by_value) {
         written.note_value(name, variable.is_secret());
         return entry.set(&[host.env, name], json!(entry.literal(name, &value)?));
-    }
-    // The user has already chosen how the server gets it.
-    if is_there && !variable.is_named {
-        return Ok(());
     }
     let (title, about) = (host.title, variable.description());
     if host.has_inputs && !variable.is_named {
@@ -179,9 +213,8 @@ fn carry(variable: &Variable<'_>, entry: &mut Entry<'_>, written: &mut Written) 
     }
     let about = if variable.option.is_some() { format!(" ({about})") } else { String::new() };
     if host.variables == Variables::None {
-        return Err(format!(
-            "`{name}`{about} is not set here; set it, or use `--env {name}=VALUE`"
-        ));
+        // Errors lose whatever follows a secret's name and `=`, so this cannot spell out the name.
+        return Err(format!("`{name}`{about} is not set here; set it, or use `--env KEY=VALUE`"));
     }
     if host.variables == Variables::Listed && !listed.contains(&json!(name)) {
         if !listed.iter().all(Value::is_string) {

@@ -86,6 +86,8 @@ struct Written {
     report: Vec<String>,
     /// Sentences for the user.
     advice: Vec<String>,
+    /// How the host's server may differ from the one that this shell starts.
+    warnings: Vec<String>,
 }
 
 impl Written {
@@ -107,14 +109,15 @@ pub(super) fn install(
         let name = used.name();
         return Err(format!("`{name}` does not reach a remote server; give it where that starts"));
     }
-    let launch = url.is_none().then(|| Launch::new(server, given, matches)).transpose()?;
     let before = if matches.get_flag(PRINT) { Value::Null } else { entry.open()? };
-    let Written { secret, is_private, mut report, advice } = match &launch {
+    let launch = url.is_none().then(|| Launch::new(server, given, matches, &entry)).transpose()?;
+    let Written { secret, is_private, mut report, advice, mut warnings } = match &launch {
         Some(launch) => launch.write(&mut entry),
         None => remote::write(&mut entry, url.unwrap_or_default(), matches),
     }?;
     if matches.get_flag(PRINT) {
         launch.iter().try_for_each(Launch::update_copy)?;
+        warn(&warnings);
         say(&format!("This belongs in {}:", entry.file.display()));
         return terminal.print(&entry.document.text).map(|()| ExitCode::SUCCESS);
     }
@@ -130,7 +133,7 @@ pub(super) fn install(
              `--user` for your own settings, {by_name}or `--allow-secrets`."
         ));
     }
-    let mut warnings = entry.warnings();
+    warnings.extend(entry.warnings()?);
     if let Some(launch) = &launch {
         warnings.extend(launch.try_out(&entry)?);
         launch.update_copy()?;
@@ -139,7 +142,7 @@ pub(super) fn install(
     if let Some(secret) = secret.filter(|_| entry.document.is_shared()) {
         warnings.push(format!("the file holds `{secret}`, and other users may read it"));
     }
-    warnings.iter().for_each(|warning| say(&wrap(&format!("warning: {warning}"), 0)));
+    warn(&warnings);
 
     let done = match (before.is_null(), entry.document.is_changed()) {
         (true, _) => format!("Added `{name}` to"),
@@ -153,6 +156,10 @@ pub(super) fn install(
     report.extend(advice.iter().map(|sentence| wrap(sentence, 0)));
     report.push(format!("\n{}", wrap(&format!("Next: {}", host.next), 0)));
     terminal.print(&report.join("\n")).map(|()| ExitCode::SUCCESS)
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| say(&wrap(&format!("warning: {warning}"), 0)));
 }
 
 pub(super) fn uninstall(

@@ -1,16 +1,21 @@
 //! An entry for a server that is reached over HTTP.
 
 use clap::ArgMatches;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::entry::Entry;
 use super::hosts::Variables;
 use super::{BEARER, HEADER, Written};
-use crate::app::cli::secrets::is_secret;
+use crate::app::cli::secrets::{is_secret, is_variable_name, not_a_name};
+use crate::app::cli::terminal::members;
 use crate::app::cli::{Outcome, check, value, values};
 use crate::base::secrets::scrub;
 
 const AUTHORIZATION: &str = "Authorization";
+/// Codex's key for the variable that holds a token.
+const TOKEN_VARIABLE: &str = "bearer_token_env_var";
+/// Codex's key for the headers whose values are in variables.
+const HEADER_VARIABLES: &str = "env_http_headers";
 
 pub(super) fn write(entry: &mut Entry<'_>, url: &str, matches: &ArgMatches) -> Outcome<Written> {
     let (host, title) = (entry.host, entry.host.title);
@@ -38,24 +43,40 @@ pub(super) fn write(entry: &mut Entry<'_>, url: &str, matches: &ArgMatches) -> O
         let header = header.split_once(':').filter(|_| !header.contains(char::is_control));
         let header = header.filter(|(name, _)| check::is_portable(name));
         let (name, value) = header.ok_or("a header is written `NAME: VALUE`")?;
-        entry.set(&[headers, name], json!(entry.literal(name, value.trim())?))?;
+        set_header(entry, headers, name, json!(entry.literal(name, value.trim())?))?;
         written.note_value(name, is_secret(name, value.trim()));
     }
     let Some(name) = value(matches, BEARER) else { return Ok(written) };
-    // A token that was typed in place of the name must not be shown.
-    if !check::is_portable(name) || name.contains('-') || is_secret("", name) {
-        return Err(format!("`{BEARER}` takes the name of a variable, and not its value"));
+    if !is_variable_name(name) {
+        return Err(not_a_name(BEARER));
     }
     if host.variables == Variables::Listed {
-        entry.set(&["bearer_token_env_var"], json!(name))?;
+        set_header(entry, headers, AUTHORIZATION, Value::Null)?;
+        entry.set(&[TOKEN_VARIABLE], json!(name))?;
     } else if let Some(reference) = host.variables.reference(name) {
-        entry.set(&[headers, AUTHORIZATION], json!(format!("Bearer {reference}")))?;
+        set_header(entry, headers, AUTHORIZATION, json!(format!("Bearer {reference}")))?;
     } else {
         let token = std::env::var(name).map_err(|_| format!("`{name}` is not set here; set it"))?;
-        entry.set(&[headers, AUTHORIZATION], json!(format!("Bearer {token}")))?;
+        set_header(entry, headers, AUTHORIZATION, json!(format!("Bearer {token}")))?;
         written.note_value(name, true);
         return Ok(written);
     }
     written.advice.push(format!("{title} must itself start with {name} set."));
     Ok(written)
+}
+
+/// Sets or removes a header. Its other spellings and sources go, or the host might send an old value.
+fn set_header(entry: &mut Entry<'_>, headers: &str, name: &str, value: Value) -> Outcome<()> {
+    let before = entry.get()?;
+    for table in [headers, HEADER_VARIABLES] {
+        for (old, _) in members(&before[table]) {
+            if old.eq_ignore_ascii_case(name) && (table != headers || old != name) {
+                entry.set(&[table, old], Value::Null)?;
+            }
+        }
+    }
+    if name.eq_ignore_ascii_case(AUTHORIZATION) && !value.is_null() {
+        entry.set(&[TOKEN_VARIABLE], Value::Null)?;
+    }
+    entry.set(&[headers, name], value)
 }
