@@ -190,7 +190,10 @@ fn flag(id: &'static str, help: &'static str) -> Arg {
 /// This program's absolute path.
 fn program() -> Outcome<std::path::PathBuf> {
     let path = std::env::current_exe().and_then(std::path::absolute);
-    path.map_err(|error| format!("cannot find this program's own file: {error}"))
+    let path = path.map_err(|error| format!("cannot find this program's own file: {error}"))?;
+    // Linux adds this to the name once a build has replaced the file.
+    let replaced = path.to_str().and_then(|it| it.strip_suffix(" (deleted)"));
+    Ok(replaced.filter(|_| !path.exists()).map_or_else(|| path.clone(), Into::into))
 }
 
 fn revision() -> Arg {
