@@ -213,10 +213,11 @@ fn deep_untagged_values_cost_linear_work() {
 
 #[test]
 fn a_value_that_would_take_serde_exponential_time_never_reaches_it() {
-    static READINGS: AtomicUsize = AtomicUsize::new(0);
+    /// How often `false` has been read, and how often `true`.
+    static READINGS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     fn counted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-        READINGS.fetch_add(1, Ordering::Relaxed);
         bool::deserialize(deserializer)
+            .inspect(|&end| _ = READINGS[usize::from(end)].fetch_add(1, Ordering::Relaxed))
     }
     #[data]
     #[serde(untagged)]
@@ -237,13 +238,14 @@ fn a_value_that_would_take_serde_exponential_time_never_reaches_it() {
         },
     }
     let twins = |depth, after| read::<Twin>(&nest(depth, r#"{"next":"#, r#"{"end":true}"#, after));
-    assert!(twins(8, r#","b":1}"#).is_ok());
-    assert_eq!(READINGS.swap(0, Ordering::Relaxed), 1 << 8);
+    assert!(read::<Twin>(&nest(8, r#"{"next":"#, r#"{"end":false}"#, r#","b":1}"#)).is_ok());
+    // On a busy machine the decoding is handed over, and so made twice.
+    assert!((1 << 8..=1 << 9).contains(&READINGS[0].load(Ordering::Relaxed)));
     assert!(twins(24, r#","b":1}"#).unwrap_err().contains("too deeply"));
     let deep = nest(22, r#"{"next":"#, r#"{"end":true}"#, r#","b":1}"#);
     let beside_a_problem = serve(echo::<Twin>()).refusal(&format!(r#"{{"v":{deep},"other":1}}"#));
     assert!(beside_a_problem.starts_with("`other`: unknown key"));
-    assert_eq!(READINGS.load(Ordering::Relaxed), 0);
+    assert_eq!(READINGS[1].load(Ordering::Relaxed), 0);
     let padded = format!(r#"{{"end":true,"note":"{}"}}"#, "x".repeat(100_000));
     assert!(
         read::<Twin>(&nest(14, r#"{"next":"#, &padded, r#","b":1}"#))
