@@ -308,10 +308,10 @@ fn tampered_and_foreign_state_is_refused() {
 fn expired_state_is_refused() {
     let server = server![]
         .with(Shop::default())
-        .limits(|limits| limits.answer_time = Duration::from_millis(1));
+        .limits(|limits| limits.answer_time = Duration::from_millis(500));
     let mut wire = Wire::serve(server).open_with(MODERN, every_capability());
     let round = wire.call("delete", json!({}));
-    std::thread::sleep(Duration::from_millis(20));
+    std::thread::sleep(Duration::from_millis(520));
     let error = wire.request("tools/call", retry("delete", json!({}), &round))["error"].take();
     assert!(error["code"] == -32602 && error["message"].as_str().unwrap().contains("expired"));
 }
