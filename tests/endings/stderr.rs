@@ -45,7 +45,8 @@ fn a_slow_reader_gets_the_last_lines() {
         log.extend_from_slice(&piece[..length]);
         std::thread::sleep(Duration::from_millis(10));
     }
-    assert!(log.ends_with(b"a journal was closed\n"));
+    let end = String::from_utf8_lossy(&log[log.len() - 300..]);
+    assert!(end.ends_with("a journal was closed\n"), "after {} bytes: {end}", log.len());
 }
 
 #[test]

@@ -125,7 +125,9 @@ fn a_folder_may_be_one_skill_or_none_but_must_exist() {
     let at = |path| project.path().join(path);
     assert_eq!(open(at("skills/a")).1["uri"], "skill://a/SKILL.md");
     assert!(refusal(at("missing")).contains(at("missing").to_str().unwrap()));
-    fs::rename(at("skills/a/SKILL.md"), at("skills/a/skill.md")).unwrap();
+    // In two steps, as Wine ignores a change of case alone.
+    fs::rename(at("skills/a/SKILL.md"), at("moved")).unwrap();
+    fs::rename(at("moved"), at("skills/a/skill.md")).unwrap();
     assert!(refusal(at("skills")).contains("named `SKILL.md`"));
     fs::remove_file(at("skills/a/skill.md")).unwrap();
     assert_eq!(open(at("skills")).1, Value::Null);

@@ -74,8 +74,7 @@ impl Service {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        crate::support::signal(name, self.id());
         // On a busy machine, its other threads run on until one of them takes the signal. Only
         // Linux has this file.
         let state = || fs::read_to_string(format!("/proc/{}/status", self.id()));
@@ -86,7 +85,10 @@ impl Service {
 
     /// Signals it and waits for its end. True if that was a success.
     pub fn stop(&mut self, signal: &str) -> bool {
-        self.signal(signal);
+        match signal {
+            "KILL" => self.child.as_mut().unwrap().kill().unwrap(),
+            _ => self.signal(signal),
+        }
         self.child.take().unwrap().wait().unwrap().success()
     }
 

@@ -113,8 +113,10 @@ fn many_briefly_blocking_calls_do_not_all_go_first() {
     let lines: String = (0..600)
         .map(|_| format!("{}\n", wire.message("tools/call", json!({"name": "dawdle"}))))
         .collect();
-    wire.write(lines);
-    wire.request("ping", json!({}));
+    // In the same write, as a narrow pipe would give the calls time to finish first.
+    let ping = wire.message("ping", json!({}));
+    wire.write(format!("{lines}{ping}\n"));
+    wire.reply_to(&ping["id"]);
     assert!(wire.notices.len() < 600, "the ping waited for every one");
 }
 

@@ -30,7 +30,8 @@ static INLET: OnceLock<Option<PipeWriter>> = OnceLock::new();
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { bytes: VecDeque::new(), dropped: 0 });
 static HAS_BACKLOG: Condvar = Condvar::new();
 static FLUSHES_DONE: AtomicUsize = AtomicUsize::new(0);
-static IS_HURRIED: AtomicBool = AtomicBool::new(false);
+/// What `FLUSHES_DONE` was when a flush last ran out of patience.
+static HURRIED_AT: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// Whether writes go straight to the real stderr. See `defer`.
 static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
 static HAS_STDOUT: AtomicBool = AtomicBool::new(false);
@@ -76,16 +77,22 @@ pub(crate) fn write(text: &str) {
 /// Waits a moment for what has been written to be read. A signal handler may call this.
 pub(crate) fn flush() {
     let Some(Some(inlet)) = INLET.get() else { return };
-    // The reader has already outlasted one flush, and has not caught up since.
-    if IS_HURRIED.load(Ordering::Acquire) {
+    if is_hurried() {
         return;
     }
     let (before, start) = (FLUSHES_DONE.load(Ordering::Acquire), Instant::now());
     let _ = (&*inlet).write_all(&[FLUSH_MARK]);
     while FLUSHES_DONE.load(Ordering::Acquire) == before && start.elapsed() < 2 * PATIENCE {
-        IS_HURRIED.store(start.elapsed() > PATIENCE, Ordering::Release);
+        if start.elapsed() > PATIENCE {
+            HURRIED_AT.store(before, Ordering::Release);
+        }
         sleep(Duration::from_micros(50));
     }
+}
+
+/// Whether the reader has outlasted a flush, and has not caught up since.
+fn is_hurried() -> bool {
+    HURRIED_AT.load(Ordering::Acquire) == FLUSHES_DONE.load(Ordering::Acquire)
 }
 
 /// Sends the process's own writes to stderr through the backlog too, with those of its children,
@@ -173,7 +180,7 @@ fn pass_on(real: Option<File>) {
     loop {
         let waiting = HAS_BACKLOG.wait_while(lock(&BACKLOG), |backlog| backlog.bytes.is_empty());
         let mut backlog = waiting.unwrap_or_else(PoisonError::into_inner);
-        if IS_HURRIED.load(Ordering::Acquire) {
+        if is_hurried() {
             backlog.keep_last(LAST_WORDS);
         }
         let mut piece = match std::mem::take(&mut backlog.dropped) {
@@ -201,7 +208,6 @@ fn pass_on(real: Option<File>) {
         }
         if is_flush {
             FLUSHES_DONE.fetch_add(1, Ordering::AcqRel);
-            IS_HURRIED.store(false, Ordering::Release);
         }
     }
 }
