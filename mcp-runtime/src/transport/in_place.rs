@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::mem::{replace, take};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
@@ -49,6 +50,8 @@ impl<R: Recipient> Errand<R> {
 pub(crate) struct Inbox<R> {
     pub(crate) runtime: Handle,
     backlog: Mutex<Backlog<R>>,
+    /// Whether the request that was last woken was sent here, and not to the runtime.
+    is_in_use: AtomicBool,
 }
 
 struct Backlog<R> {
@@ -67,7 +70,13 @@ enum Presence {
 impl<R: Recipient> Inbox<R> {
     pub(crate) fn new(runtime: Handle) -> Arc<Self> {
         let backlog = Backlog { errands: VecDeque::new(), thread: Presence::Working };
-        Arc::new(Self { runtime, backlog: Mutex::new(backlog) })
+        Arc::new(Self { runtime, backlog: Mutex::new(backlog), is_in_use: AtomicBool::new(true) })
+    }
+
+    /// Whether the next wake is likely to come here. If one does although the thread is `away`, the
+    /// runtime takes that request.
+    pub(crate) fn is_in_use(&self) -> bool {
+        self.is_in_use.load(Ordering::Relaxed)
     }
 
     /// Queues a request for the thread or, if that is not there, spawns it.
@@ -234,7 +243,9 @@ impl<R: Recipient> Dormant<R> {
     /// One of tokio's workers can run what it wakes without rousing anybody. From any other thread,
     /// spawning rouses two workers and then whoever writes, where the inbox rouses one thread.
     fn resume(&self, errand: Errand<R>) {
-        if errand.polls >= MOST_POLLS || tokio::runtime::worker_index().is_some() {
+        let is_for_runtime = errand.polls >= MOST_POLLS || tokio::runtime::worker_index().is_some();
+        self.inbox.is_in_use.store(!is_for_runtime, Ordering::Relaxed);
+        if is_for_runtime {
             errand.spawn(&self.inbox.runtime);
         } else {
             self.inbox.push(errand);

@@ -145,9 +145,9 @@ pub use self::tool::Tool;
 use crate::base::sync::BoxFuture;
 use crate::model::access::Access;
 use crate::model::middleware::Layer;
+use crate::model::pace::Pace;
 use crate::model::state::{Need, StateType};
 use crate::protocol::revision::{Feature, Object};
-use crate::model::pace::Pace;
 use crate::schema::arguments::{Parameter, Signature};
 use crate::{Arguments, Context, Handle, Icon, Result, Revision};
 

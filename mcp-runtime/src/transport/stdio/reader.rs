@@ -108,7 +108,9 @@ impl Pipes {
 
     /// Waits for input or for a woken request. False once all of the input has been served.
     fn wait(&self, Reader { lines, doorbell, .. }: &mut Reader) -> bool {
-        let expects_a_wake = self.channel.core.has_running_handlers() && !lines.has_ended();
+        let expects_a_wake = self.inbox.is_in_use()
+            && self.channel.core.has_running_handlers()
+            && !lines.has_ended();
         let has_input = doorbell.as_mut().filter(|_| expects_a_wake).and_then(|doorbell| {
             if self.inbox.poll_filled(&doorbell.waker).is_ready() {
                 return Some(false);
