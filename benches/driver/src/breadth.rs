@@ -207,6 +207,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut findings = Findings::default();
     for operation in operations.iter().filter(|operation| options.wants(operation.name)) {
         let Operation { name, size, unit, .. } = *operation;
+        let size = size * options.scale;
         for &transport in operation.transports {
             let cost = |size| Ok([cost(operation, size, transport, options)?]);
             let [cells] =
@@ -218,6 +219,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut commands = Table::new("The command line, as a whole process", &columns("Time"));
     for invocation in INVOCATIONS.iter().filter(|invocation| options.wants(invocation.name)) {
         let Invocation { name, size, unit, .. } = *invocation;
+        let size = size * options.scale;
         let cost = |size| command_cost(invocation, size, options);
         for (time, cells) in
             ["CPU", "wall"].into_iter().zip(findings.at_both_sizes(name.into(), size, cost))

@@ -65,6 +65,9 @@ struct Options {
     /// Milliseconds in a turn
     #[arg(short, long, default_value_t = MILLIS, value_parser = clap::value_parser!(u64).range(1..=60_000))]
     millis: u64,
+    /// Multiply the sizes of `breadth` by this
+    #[arg(long, default_value_t = 1)]
+    scale: usize,
     /// Use the servers as they were last built
     #[arg(long)]
     no_build: bool,
@@ -115,7 +118,7 @@ impl Options {
     /// Saves a result, under another name if it is only a part of its suite, or a short run.
     fn save(&self, name: &str, contents: &str) -> Result<()> {
         let is_whole = self.rows.is_empty() && self.servers.is_empty() && self.baseline.is_none();
-        let is_long = self.rounds >= ROUNDS && self.millis >= MILLIS;
+        let is_long = self.rounds >= ROUNDS && self.millis >= MILLIS && self.scale == 1;
         let prefix = if is_whole && is_long { "" } else { "partial-" };
         let folder = servers::target_dir().join("bench");
         std::fs::create_dir_all(&folder)?;

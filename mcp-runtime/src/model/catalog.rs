@@ -126,10 +126,15 @@ impl Catalog {
 
     /// Says whether the tools that are on have changed.
     fn merge_tools(&mut self, tools: Shelf<ReadyTool>) -> bool {
-        let mut has_changed = false;
+        let (mut has_changed, mut may_change_paging) = (false, false);
         for (name, ready) in tools.items {
+            may_change_paging |= name == READ_MORE || self.tools.get(&name).is_some();
             // A replacement may belong on the other shelf than the tool that it replaces.
             if self.choice.allows(&ready.tool) {
+                if self.is_paged(&ready) {
+                    ready.paging.turn_on();
+                    may_change_paging |= !self.offers_read_more();
+                }
                 self.tools_off.remove(&name);
                 self.tools.put(name, ready);
                 has_changed = true;
@@ -138,8 +143,13 @@ impl Catalog {
                 self.tools_off.put(name, ready);
             }
         }
-        if has_changed {
+        // To look at every tool for each that is added would take quadratic time.
+        if may_change_paging {
             self.offer_read_more();
+        } else if self.offers_read_more()
+            && let Some(last) = self.tools.remove(READ_MORE)
+        {
+            self.tools.put(READ_MORE.into(), last);
         }
         has_changed
     }
@@ -153,8 +163,16 @@ impl Catalog {
         self.offer_read_more();
     }
 
+    fn is_paged(&self, ready: &ReadyTool) -> bool {
+        ready.tool.paged.unwrap_or(self.pages_all)
+    }
+
     fn paged_tools(&self) -> impl Iterator<Item = &Arc<ReadyTool>> {
-        self.tools.values().filter(|ready| ready.tool.paged.unwrap_or(self.pages_all))
+        self.tools.values().filter(|ready| self.is_paged(ready))
+    }
+
+    fn offers_read_more(&self) -> bool {
+        self.tools.get(READ_MORE).is_some_and(|ready| ready.tool.is_always_on)
     }
 
     /// The author's tool that has the name which paging needs.
@@ -180,7 +198,7 @@ impl Catalog {
 
     /// Names each item of `other` whose name is taken here.
     pub(crate) fn clashes(&self, other: &Self) -> Vec<String> {
-        if self.tools.get(READ_MORE).is_some_and(|ready| ready.tool.is_always_on)
+        if self.offers_read_more()
             && let Some(theirs) = other.own_read_more()
         {
             return vec![name_is_needed(&theirs)];
