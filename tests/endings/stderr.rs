@@ -40,7 +40,9 @@ fn a_slow_reader_gets_the_last_lines() {
     let mut owner = Owner::start(Way::Stdio);
     owner.call("transfer", json!({"lines": 15_000}));
     owner.stop();
-    let (mut stderr, mut log, mut piece) = (owner.stderr.take().unwrap(), Vec::new(), [0; 8192]);
+    // Under Wine a full pipe holds 256 KiB, and smaller reads may not get through it in time.
+    let mut piece = [0; if cfg!(windows) { 32 << 10 } else { 8 << 10 }];
+    let (mut stderr, mut log) = (owner.stderr.take().unwrap(), Vec::new());
     while let length @ 1.. = stderr.read(&mut piece).unwrap() {
         log.extend_from_slice(&piece[..length]);
         std::thread::sleep(Duration::from_millis(10));
