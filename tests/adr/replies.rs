@@ -193,7 +193,9 @@ fn subscribers_hear_of_changes_whoever_makes_them() {
     hears(&mut project, "adr://index", &|project| project.write("0001-a.md", record("A")));
     hears(&mut project, "adr://content/0002", &|project| drop(project.create("B", json!({}))));
     hears(&mut project, "adr://content/1", &|project| project.write("0001-a.md", record("Edited")));
-    hears(&mut project, "adr://content/0001-a", &|project| project.remove("/docs"));
+    // Under Wine, a folder that is being watched sometimes cannot be removed.
+    let doomed = if cfg!(windows) { "0001-a.md" } else { "/docs" };
+    hears(&mut project, "adr://content/0001-a", &|project| project.remove(doomed));
     assert!(
         project
             .wire
