@@ -67,6 +67,31 @@ fn an_answer_needs_exactly_one_action() {
     }
 }
 
+/// Read as no content at all, it would pass for an answer that takes every default.
+#[test]
+fn an_answer_may_leave_its_content_out_but_not_repeat_it() {
+    #[data]
+    struct Scope {
+        #[serde(default)]
+        only_drafts: bool,
+    }
+
+    let answer = |members: &str| {
+        let (mut wire, question) = ask::<Scope>();
+        let (id, result) = (&question["id"], format!(r#"{{"action":"accept"{members}}}"#));
+        wire.write(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#) + "\n");
+        text(&wire.receive()["result"]).to_owned()
+    };
+    let content = r#","content":{"only_drafts":true}"#;
+    assert_eq!(answer(content), r#"{"only_drafts":true}"#);
+    for absent in ["", r#","content":null"#] {
+        assert_eq!(answer(absent), r#"{"only_drafts":false}"#);
+    }
+    for repeated in [content.repeat(2), format!(r#"{content},"content":null"#)] {
+        assert!(answer(&repeated).contains("the key `content` appears twice"), "{repeated}");
+    }
+}
+
 #[test]
 fn an_answer_is_converted_and_checked_like_arguments() {
     let answer = |guests: &str| {

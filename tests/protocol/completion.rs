@@ -1,7 +1,7 @@
 use mcp_runtime::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::{REVISIONS, Wire};
+use crate::support::{LEGACY, REVISIONS, Wire};
 
 #[data]
 enum Tone {
@@ -68,4 +68,22 @@ fn a_completer_sees_the_other_arguments_and_is_capped_at_a_hundred() {
         (&json!("acme-x99"), &Value::Null)
     );
     assert_eq!((&completion["total"], &completion["hasMore"]), (&json!(150), &json!(true)));
+}
+
+#[test]
+fn a_completer_never_runs_with_a_context_that_can_be_read_in_two_ways() {
+    let arguments = r#""arguments":{"owner":"acme"}"#;
+    let context = format!(r#""context":{{{arguments}}}"#);
+    let mut wire = Wire::serve(server![].with(Repositories)).open(LEGACY);
+    for (key, members) in [
+        ("context", format!("{context},{context}")),
+        ("arguments", format!(r#""context":{{{arguments},{arguments}}}"#)),
+    ] {
+        let subject = r#""ref":{"type":"ref/resource","uri":"repo://{owner}/{name}"}"#;
+        let params = format!(r#"{{{subject},"argument":{{"name":"name","value":""}},{members}}}"#);
+        let request = r#""jsonrpc":"2.0","id":9,"method":"completion/complete""#;
+        wire.write(format!(r#"{{{request},"params":{params}}}"#) + "\n");
+        let expected = format!("Invalid `context`: the key `{key}` appears twice.");
+        assert_eq!(wire.receive()["error"], json!({"code": -32602, "message": expected}));
+    }
 }

@@ -6,7 +6,7 @@ use super::Dispatched;
 use super::calls::find;
 use super::reply::Body;
 use super::running::Job;
-use crate::base::json::{member, object, text_of, tree_size};
+use crate::base::json::{member, object, optional_member, text_of, tree_size};
 use crate::base::lists::Gather;
 use crate::base::uri;
 use crate::model::channel::Request;
@@ -60,8 +60,9 @@ pub(super) fn complete(request: Request<'_>) -> Result<Dispatched, Failure> {
             field.choices.iter().filter(|choice| choice.to_lowercase().starts_with(&typed));
         return request.reply(suggestions(request.revision, choices.cloned().collect_vec()));
     }
-    let filled =
-        Some(member(request.params.member("context"), "arguments")).filter(|it| *it != "null");
+    let filled = optional_member(request.params.json(), "context")
+        .and_then(|context| optional_member(context.unwrap_or("{}"), "arguments"))
+        .map_err(|cause| Failure::invalid_params(format!("Invalid `context`: {cause}.")))?;
     let job = Job::new(&request, filled)?;
     job.context.hold(filled.map_or(0, tree_size))?;
     let subject =

@@ -254,9 +254,13 @@ impl<'a> Params<'a> {
         self.raw.map_or(0, str::len)
     }
 
+    pub(crate) fn json(&self) -> &'a str {
+        self.raw.unwrap_or("{}")
+    }
+
     /// A member that only some methods have, as JSON, or `null`.
     pub(crate) fn member(&self, name: &str) -> &'a str {
-        json::member(self.raw.unwrap_or("{}"), name)
+        json::member(self.json(), name)
     }
 
     /// An object of the members that are the method's own.
@@ -268,7 +272,7 @@ impl<'a> Params<'a> {
     /// Reads the members that only some methods have.
     #[cfg(any(feature = "http", feature = "tasks"))]
     pub(crate) fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
-        parse("params", self.raw.unwrap_or("{}"))
+        parse("params", self.json())
     }
 }
 

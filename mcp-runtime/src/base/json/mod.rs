@@ -67,15 +67,19 @@ pub(crate) fn join(
 /// One member of valid JSON as text. It is `null` if it is missing, or if it is repeated, since a
 /// gateway might then have read another value than we do.
 pub(crate) fn member<'a>(json: &'a str, name: &str) -> &'a str {
-    let mut found = None;
+    optional_member(json, name).ok().flatten().unwrap_or("null")
+}
+
+/// A member that may be left out or `null`. A repeated one is an error, or it would get the default.
+pub(crate) fn optional_member<'a>(json: &'a str, name: &str) -> Result<Option<&'a str>, String> {
+    let (mut found, mut is_repeated) = (None, false);
     let _ = Cursor::new(json, usize::MAX).object(|key, cursor| {
-        cursor.skip().map(|value| {
-            if key == name {
-                found = Some(if found.is_none() { value } else { "null" });
-            }
-        })
+        cursor.skip().map(|value| is_repeated |= key == name && found.replace(value).is_some())
     });
-    found.unwrap_or("null")
+    if is_repeated {
+        return Err(format!("the key `{name}` appears twice"));
+    }
+    Ok(found.filter(|value| *value != "null"))
 }
 
 /// The items of a valid array as text, or any other value by itself.

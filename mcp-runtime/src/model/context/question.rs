@@ -360,19 +360,19 @@ impl Drop for Pending<'_> {
 }
 
 fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| {
-        format!("The client's answer is malformed: {}.", json::cause(&error)).into()
-    })
+    serde_json::from_str(json).map_err(|error| malformed(&json::cause(&error)))
+}
+
+fn malformed(cause: &str) -> Error {
+    format!("The client's answer is malformed: {cause}.").into()
 }
 
 fn elicited<T>(json: &str, read: impl FnOnce(&str) -> Result<T>) -> Result<Answer<T>> {
-    let content = Some(json::member(json, "content")).filter(|content| *content != "null");
+    let content = json::optional_member(json, "content").map_err(|cause| malformed(&cause))?;
     match json::text_of(json::member(json, "action")).as_deref() {
         Some("accept") => read(content.unwrap_or("{}")).map(Answer::Accepted),
         Some("decline") => Ok(Answer::Declined),
         Some("cancel") => Ok(Answer::Dismissed),
-        _ => Err("The client's answer is malformed: it needs one `action`, which is `accept`, \
-                  `decline` or `cancel`."
-            .into()),
+        _ => Err(malformed("it needs one `action`, which is `accept`, `decline` or `cancel`")),
     }
 }
