@@ -8,7 +8,7 @@ use crate::base::sync::Owner;
 use crate::base::{json, uri};
 use crate::model::changes::Change;
 use crate::model::channel::Request;
-use crate::model::choice::Choice;
+use crate::model::choice::{Choice, Names};
 use crate::model::item::{
     About, Item, Key, Ready, ReadyExtension, ReadyMethod, ReadyPrompt, ReadyResource, ReadyTool,
 };
@@ -23,11 +23,11 @@ pub(crate) struct Catalog {
     pub(crate) tools_off: Shelf<ReadyTool>,
     choice: Choice,
     /// Every toolset that has been named, in order.
-    pub(crate) toolsets: Vec<String>,
-    /// Where each is in `toolsets`.
-    pub(crate) toolset_places: foldhash::HashMap<String, usize>,
+    pub(crate) toolsets: Names,
     /// Whether tools are paged unless they say otherwise.
     pages_all: bool,
+    /// The tools that are on and paged.
+    paged: Names,
     pub(crate) prompts: Shelf<ReadyPrompt>,
     /// Keyed by normalized URI, as `templates` is.
     pub(crate) resources: Shelf<ReadyResource>,
@@ -46,7 +46,9 @@ impl Catalog {
             mistakes.extend(catalog.insert(item, server).err());
         }
         let of_tools = catalog.tools.values().flat_map(|ready| &ready.about().toolsets);
-        catalog.note_toolsets(of_tools.cloned().chain(group.toolsets).collect_vec());
+        for name in of_tools.cloned().chain(group.toolsets) {
+            catalog.toolsets.insert(name);
+        }
         for name in &catalog.toolsets {
             mistakes.extend(check_name(name).err().map(|why| format!("toolset `{name}`: {why}")));
         }
@@ -85,15 +87,6 @@ impl Catalog {
         }
     }
 
-    fn note_toolsets(&mut self, names: Vec<String>) {
-        for name in names {
-            let next = self.toolsets.len();
-            if *self.toolset_places.entry(name.clone()).or_insert(next) == next {
-                self.toolsets.push(name);
-            }
-        }
-    }
-
     /// The item with this key, whether it is on or off.
     pub(crate) fn find(&self, key: &Key) -> Option<Arc<dyn Ready>> {
         Some(match key {
@@ -106,19 +99,18 @@ impl Catalog {
     }
 
     /// The names that a choice can match.
-    pub(crate) fn choosable(&self) -> Vec<&str> {
-        self.toolsets
-            .iter()
-            .chain(self.tools.items.iter().map(|(name, _)| name))
-            .map(String::as_str)
-            .collect_vec()
+    pub(crate) fn choosable(&self) -> Names {
+        let mut names = Names::default();
+        for name in self.toolsets.iter().chain(self.tools.items.iter().map(|(name, _)| name)) {
+            names.insert(name.clone());
+        }
+        names
     }
 
     /// Turns off the tools that `choice` leaves out, now and whenever more are added.
     pub(crate) fn choose(&mut self, choice: Choice) {
         self.choice = choice;
-        let tools = std::mem::take(&mut self.tools);
-        self.merge_tools(tools);
+        self.review_tools();
         if self.tools.is_empty() && !self.tools_off.is_empty() {
             tracing::warn!("the choice of tools leaves none of them on");
         }
@@ -126,14 +118,14 @@ impl Catalog {
 
     /// Says whether the tools that are on have changed.
     fn merge_tools(&mut self, tools: Shelf<ReadyTool>) -> bool {
-        let (mut has_changed, mut may_change_paging) = (false, false);
+        let mut has_changed = false;
         for (name, ready) in tools.items {
-            may_change_paging |= name == READ_MORE || self.tools.get(&name).is_some();
+            self.paged.swap_remove(&name);
             // A replacement may belong on the other shelf than the tool that it replaces.
             if self.choice.allows(&ready.tool) {
-                if self.is_paged(&ready) {
+                if ready.tool.paged.unwrap_or(self.pages_all) {
                     ready.paging.turn_on();
-                    may_change_paging |= !self.offers_read_more();
+                    self.paged.insert(name.clone());
                 }
                 self.tools_off.remove(&name);
                 self.tools.put(name, ready);
@@ -143,32 +135,24 @@ impl Catalog {
                 self.tools_off.put(name, ready);
             }
         }
-        // To look at every tool for each that is added would take quadratic time.
-        if may_change_paging {
-            self.offer_read_more();
-        } else if self.offers_read_more()
-            && let Some(last) = self.tools.remove(READ_MORE)
-        {
-            self.tools.put(READ_MORE.into(), last);
-        }
+        self.offer_read_more();
         has_changed
     }
 
+    /// Applies a new choice, or a new default for paging, to the tools that are on.
+    fn review_tools(&mut self) {
+        let tools = std::mem::take(&mut self.tools);
+        self.merge_tools(tools);
+    }
+
     pub(crate) fn remove_tool(&mut self, name: &str) -> Option<Arc<ReadyTool>> {
+        self.paged.swap_remove(name);
         self.tools.remove(name).inspect(|_| self.offer_read_more())
     }
 
     pub(crate) fn page_all(&mut self) {
         self.pages_all = true;
-        self.offer_read_more();
-    }
-
-    fn is_paged(&self, ready: &ReadyTool) -> bool {
-        ready.tool.paged.unwrap_or(self.pages_all)
-    }
-
-    fn paged_tools(&self) -> impl Iterator<Item = &Arc<ReadyTool>> {
-        self.tools.values().filter(|ready| self.is_paged(ready))
+        self.review_tools();
     }
 
     fn offers_read_more(&self) -> bool {
@@ -181,7 +165,7 @@ impl Catalog {
     }
 
     pub(crate) fn paging_mistake(&self) -> Option<String> {
-        self.paged_tools().next().and(self.own_read_more()).as_deref().map(name_is_needed)
+        self.own_read_more().filter(|_| !self.paged.is_empty()).as_deref().map(name_is_needed)
     }
 
     /// Lists `read_more` last, for as long as a tool that is on is paged.
@@ -190,7 +174,7 @@ impl Catalog {
             return self.paging_mistake().iter().for_each(|mistake| tracing::warn!("{mistake}"));
         }
         let offered = self.tools.remove(READ_MORE);
-        if self.paged_tools().inspect(|ready| ready.paging.turn_on()).count() > 0 {
+        if !self.paged.is_empty() {
             let ready = offered.unwrap_or_else(|| Arc::new(read_more()));
             self.tools.put(READ_MORE.into(), ready);
         }
@@ -217,7 +201,9 @@ impl Catalog {
 
     /// Takes over `other`'s items, each in the place of any with its key, and says which listings changed.
     pub(crate) fn merge(&mut self, other: Self) -> impl Iterator<Item = Change> + use<> {
-        self.note_toolsets(other.toolsets);
+        for name in other.toolsets {
+            self.toolsets.insert(name);
+        }
         self.extensions.merge(other.extensions);
         self.methods.merge(other.methods);
         let changes = [

@@ -1,13 +1,14 @@
 //! Which of a server's tools are on, as its author and its user chose.
 
-use foldhash::HashSet;
-
 use super::item::Tool;
 use crate::base::lists::Gather;
 use crate::base::spelling;
 
 /// In a list of the only tools that are on, this stands for all that are not off by default.
 const DEFAULT: &str = "default";
+
+/// Names in the order in which they first came, of which one is found at once among thousands.
+pub(crate) type Names = indexmap::IndexSet<String, foldhash::fast::RandomState>;
 
 /// Every rule holds at once, so that a user can narrow the author's choice and never widen it.
 #[derive(Default)]
@@ -28,10 +29,8 @@ struct Rule {
     /// The option or method that made the rule.
     source: String,
     /// Each matches the names of tools and toolsets.
-    patterns: Vec<String>,
-    /// The same patterns, to look a name up among thousands.
-    exact: HashSet<String>,
-    /// Those that have a `*`, and so must each be tried.
+    patterns: Names,
+    /// The patterns that have a `*`, which must each be tried. The others are looked up.
     wildcards: Vec<String>,
 }
 
@@ -39,12 +38,12 @@ impl Rule {
     fn names(&self, tool: &Tool) -> bool {
         let mut names = tool.about.toolsets.iter().chain([&tool.about.name]);
         names.any(|name| {
-            self.exact.contains(name) || self.wildcards.iter().any(|pattern| matches(pattern, name))
+            self.patterns.contains(name) || self.wildcards.iter().any(|it| matches(it, name))
         })
     }
 
     fn includes_defaults(&self) -> bool {
-        self.exact.contains(DEFAULT)
+        self.patterns.contains(DEFAULT)
     }
 }
 
@@ -56,14 +55,14 @@ impl Choice {
         source: &str,
         lists: impl IntoIterator<Item = impl AsRef<str>>,
     ) {
-        let mut patterns = Vec::new();
+        let mut patterns = Names::default();
         for list in lists {
-            let each = list.as_ref().split(',').map(str::trim).filter(|it| !it.is_empty());
-            patterns.extend(each.map(String::from));
+            for pattern in list.as_ref().split(',').map(str::trim).filter(|it| !it.is_empty()) {
+                patterns.insert(pattern.into());
+            }
         }
-        let exact = set_of(&patterns);
         let wildcards = patterns.iter().filter(|it| it.contains('*')).cloned().collect_vec();
-        self.rules.push(Rule { effect, source: source.into(), patterns, exact, wildcards });
+        self.rules.push(Rule { effect, source: source.into(), patterns, wildcards });
     }
 
     pub(crate) fn allows(&self, tool: &Tool) -> bool {
@@ -81,7 +80,7 @@ impl Choice {
 
     /// Names each pattern that matches none of the `known` tools and toolsets. A misspelt one would
     /// leave on what the user believes to be off.
-    pub(crate) fn mistakes(&self, known: &[&str]) -> Vec<String> {
+    pub(crate) fn mistakes(&self, known: &Names) -> Vec<String> {
         let mut mistakes = Vec::new();
         for Rule { effect, source, patterns, .. } in &self.rules {
             let is_only = *effect == Effect::Only;
@@ -89,14 +88,13 @@ impl Choice {
                 mistakes.push(format!("`{source}` names no tool; name some, or leave it out"));
             }
             let special = is_only.then_some(DEFAULT);
-            let exact = set_of(known);
             let is_known = |it: &str| {
                 special == Some(it)
-                    || exact.contains(it)
+                    || known.contains(it)
                     || known.iter().any(|name| matches(it, name))
             };
             for wrong in patterns.iter().filter(|it| !is_known(it)) {
-                let names = known.iter().copied().chain(special).collect_vec();
+                let names = known.iter().map(String::as_str).chain(special).collect_vec();
                 let nearest = spelling::nearest(&wrong.replace('*', ""), &names);
                 let hint = nearest.map(|name| format!("; the nearest is `{name}`"));
                 mistakes.push(format!(
@@ -107,14 +105,6 @@ impl Choice {
         }
         mistakes
     }
-}
-
-fn set_of(names: &[impl AsRef<str>]) -> HashSet<String> {
-    let mut set = HashSet::default();
-    for name in names {
-        set.insert(name.as_ref().into());
-    }
-    set
 }
 
 /// Whether `pattern` is `name`, where each `*` stands for any text.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::task::unconstrained;
 
+use super::pace::Pace;
 use super::slots::Slot;
 use crate::base::json;
 use crate::base::json::object;
@@ -96,6 +97,13 @@ impl Subject {
         }
     }
 
+    fn pace(&self) -> &Pace {
+        match self {
+            Self::Completion(_) | Self::Listing(_) => &self.item().about().callback_pace,
+            _ => &self.item().about().pace,
+        }
+    }
+
     /// Runs the middleware and the author's code. An error is logged, and cut to what the caller
     /// may see.
     pub(crate) async fn invoke(
@@ -157,7 +165,9 @@ impl Invocation {
         match about.timeout.or(self.context.channel().core.timeout) {
             // The rare cases are boxed, so that every call does not carry their size.
             Some(limit) => Box::pin(self.run_within(limit)).await,
-            None if self.context.may_block() && !about.pace.was_slow() => self.call_handler().await,
+            None if self.context.may_block() && !self.subject.pace().was_slow() => {
+                self.call_handler().await
+            }
             None => self.run_apart().await,
         }
     }
@@ -165,7 +175,7 @@ impl Invocation {
     /// Keeps all that may block out of the request's own future.
     async fn run_apart(mut self) -> Result<Output> {
         if self.subject.blocks() {
-            let is_slow = self.subject.item().about().pace.was_slow();
+            let is_slow = self.subject.pace().was_slow();
             return self.context.clone().offload(Box::pin(self.call_handler()), is_slow).await;
         }
         self.decode().await?;
@@ -211,7 +221,7 @@ impl Invocation {
             return Err("The request was cancelled before it started.".into());
         }
         let context = self.context.clone();
-        let _stopwatch = self.subject.blocks().then(|| self.subject.item().about().pace.time());
+        let _stopwatch = self.subject.blocks().then(|| self.subject.pace().time());
         match &self.subject {
             Subject::Tool(ready) => {
                 ready.conform(ready.tool.handler.call(arguments, context).await?).map(Output::Tool)

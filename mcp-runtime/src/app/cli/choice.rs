@@ -85,7 +85,7 @@ pub(super) fn costs(connection: &Connection) -> Vec<Cost> {
             let bytes = json::raw(&tool.describe(connection.profile.revision)).get().len() + 1;
             let toolsets = tool.about().toolsets.iter();
             let mut places =
-                toolsets.filter_map(|name| catalog.toolset_places.get(name)).copied().collect_vec();
+                toolsets.filter_map(|name| catalog.toolsets.get_index_of(name)).collect_vec();
             if places.is_empty() {
                 places.push(catalog.toolsets.len());
             }

@@ -177,6 +177,8 @@ pub(crate) struct About {
     pub(crate) middleware: Vec<std::sync::Arc<Layer>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) pace: Pace,
+    /// Of its completers and its lister, whose speed says nothing of its handler's.
+    pub(crate) callback_pace: Pace,
 }
 
 impl About {
@@ -199,6 +201,7 @@ impl About {
             middleware: Vec::new(),
             timeout: None,
             pace: Pace::default(),
+            callback_pace: Pace::default(),
         }
     }
 
