@@ -23,12 +23,12 @@ impl Channel {
     pub(crate) fn parse_and_decode<'a>(
         &self,
         bytes: &'a [u8],
+        decoded: &mut Option<Decoded>,
         slowly: &mut dyn FnMut(&mut dyn FnMut()),
-    ) -> (Result<Incoming<'a>, Failure>, Option<Decoded>) {
-        let mut decoded = None;
-        let incoming = Incoming::parse_with(bytes, &self.core.limits, &mut |name, cursor| {
+    ) -> Result<Incoming<'a>, Failure> {
+        Incoming::parse_with(bytes, &self.core.limits, &mut |name, cursor| {
             let tool = self.core.handle.catalog().tools.get(name);
-            decoded =
+            *decoded =
                 tool.filter(|tool| tool.about().access.admits(self.caller())).and_then(|tool| {
                     let (signature, mut read) = (tool.signature(), None);
                     if signature.reads_quickly(cursor.rest()) {
@@ -43,8 +43,7 @@ impl Channel {
                     Some((tool, read?))
                 });
             decoded.is_some()
-        });
-        (incoming, decoded)
+        })
     }
 }
 
@@ -57,7 +56,7 @@ pub(super) fn call_tool(mut request: Request<'_>) -> Result<Dispatched, Failure>
     // Text is kept only if it is still to be decoded, or the author may look at it.
     let mut arguments = request.params.arguments;
     if !tool.sees_the_request(core) {
-        request.params.meta.raw = None;
+        request.kept_meta = None;
         arguments.take_if(|_| decoded.is_some());
     }
     invoke(&request, Subject::Tool(tool), arguments, decoded)
@@ -115,7 +114,7 @@ fn invoke(
         subject.item().signature().takes_any_json || subject.has_middleware(request.core());
     let size = if is_tree { json::tree_size } else { json::items_size };
     context.hold(arguments.or(request.params.arguments).map_or(0, size))?;
-    let is_retry = subject.resume(&context, &request.params)?;
+    let is_retry = subject.resume(&context, request.params)?;
     #[cfg(feature = "tasks")]
     let plan = super::tasks::Plan::of(request, &subject, &context)?;
     let job = Job { context, subject: Some(subject.clone()) };

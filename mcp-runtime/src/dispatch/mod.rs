@@ -93,16 +93,16 @@ impl Channel {
 
     pub(crate) fn dispatch(
         self: &Arc<Self>,
-        envelope: Envelope<'_>,
+        envelope: &Envelope<'_>,
         decoded: Option<Decoded>,
     ) -> Dispatched {
         match (envelope.method.as_deref(), envelope.id) {
-            (Some(method), Some(id)) => self.request(method, id, envelope.params, decoded),
+            (Some(method), Some(id)) => self.request(method, id, &envelope.params, decoded),
             (Some("notifications/cancelled"), None) => {
                 self.cancel(&envelope.params).map_or(Dispatched::Nothing, Dispatched::Relaying)
             }
             (None, Some(id)) => {
-                self.deliver(id, &envelope).map_or(Dispatched::Nothing, Dispatched::Relaying)
+                self.deliver(id, envelope).map_or(Dispatched::Nothing, Dispatched::Relaying)
             }
             (_, None) => Dispatched::Nothing,
         }
@@ -137,7 +137,7 @@ impl Channel {
                 Ok(Incoming::One(envelope))
                     if !envelope.method.as_deref().is_some_and(stands_alone) =>
                 {
-                    self.dispatch(envelope, None)
+                    self.dispatch(&envelope, None)
                 }
                 Ok(_) => refuse(Failure::invalid_request(
                     "A batch cannot hold `initialize`, `subscriptions/listen` or another batch.",
@@ -194,12 +194,12 @@ impl Channel {
         self: &Arc<Self>,
         name: &str,
         id: &str,
-        params: Params<'_>,
+        params: &Params<'_>,
         decoded: Option<Decoded>,
     ) -> Dispatched {
-        let route = self.route(name, &params);
+        let route = self.route(name, params);
         let revision = route.as_ref().ok().map(|route| route.revision);
-        let watch = Watch::request(self, name, id, &params, revision);
+        let watch = Watch::request(self, name, id, params, revision);
         let serve = || {
             let served = route.and_then(|Route { serve, revision, handshake, log_level }| {
                 serve(Request {
@@ -207,6 +207,7 @@ impl Channel {
                     method: name,
                     id,
                     params,
+                    kept_meta: params.meta.raw,
                     decoded,
                     revision,
                     handshake,

@@ -94,8 +94,9 @@ impl Job {
     /// Charges for the request's text, what is decoded from it, and the trees that its `_meta` and
     /// answers may become. `Context::meta` cannot fail, so the refusal has to come now.
     pub(super) fn new(request: &Request<'_>, arguments: Option<&str>) -> Result<Self, Failure> {
-        let (context, params) = (Context::new(request, arguments), &request.params);
-        let trees = [params.meta.raw, params.input_responses].into_iter().flatten().map(tree_size);
+        let (context, params) = (Context::new(request, arguments), request.params);
+        let trees =
+            [request.kept_meta, params.input_responses].into_iter().flatten().map(tree_size);
         context.hold(trees.fold(request.size() + params.size(), usize::saturating_add))?;
         Ok(Self { context, subject: None })
     }

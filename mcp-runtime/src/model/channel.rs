@@ -70,7 +70,9 @@ pub(crate) struct Request<'a> {
     pub(crate) method: &'a str,
     /// JSON text.
     pub(crate) id: &'a str,
-    pub(crate) params: Params<'a>,
+    pub(crate) params: &'a Params<'a>,
+    /// Its `_meta` as JSON, unless nothing of the author's can look at that.
+    pub(crate) kept_meta: Option<&'a str>,
     pub(crate) decoded: Option<Decoded>,
     pub(crate) revision: Revision,
     /// The client, unless the request itself describes it.

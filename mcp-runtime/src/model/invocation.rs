@@ -112,8 +112,12 @@ impl Subject {
         decoded: Option<Arguments>,
         slot: Arc<Slot>,
     ) -> Result<Output, Failure> {
-        let invocation =
-            Invocation { subject: self.clone(), context: context.clone(), decoded, _slot: slot };
+        let invocation = |decoded| Invocation {
+            subject: self.clone(),
+            context: context.clone(),
+            decoded,
+            _slot: slot,
+        };
         // Not the URI that was read, which holds arguments.
         let logged_name = || match self {
             Self::Resource(ready, _) => &ready.resource.uri,
@@ -122,9 +126,11 @@ impl Subject {
         let output = if self.has_middleware(&context.channel().core) || context.may_become_a_task()
         {
             // Boxed, so that a plain call does not carry this future's size.
-            Box::pin(Call::new(invocation).proceed()).await
+            Box::pin(Call::new(invocation(decoded)).proceed()).await
+        } else if context.may_block() && !self.pace().was_slow() {
+            self.call_handler(context, decoded).await
         } else {
-            invocation.run().await
+            invocation(decoded).run().await
         };
         let output = output.and_then(|mut output| {
             if let (Self::Tool(ready), Output::Tool(result)) = (self, &mut output) {
@@ -140,8 +146,68 @@ impl Subject {
             error.disclose(logged_name(), is_local, context.revision())
         })
     }
+
+    async fn call_handler(&self, context: &Context, decoded: Option<Arguments>) -> Result<Output> {
+        let arguments = match self {
+            Self::Completion(_) | Self::Listing(_) => Arguments::default(),
+            _ => decoded.map_or_else(|| self.read_arguments(context), Ok)?,
+        };
+        if context.is_cancelled() {
+            return Err("The request was cancelled before it started.".into());
+        }
+        let (revision, context) = (context.revision(), context.clone());
+        let _stopwatch = self.blocks().then(|| self.pace().time());
+        match self {
+            Self::Tool(ready) => {
+                ready.conform(ready.tool.handler.call(arguments, context).await?).map(Output::Tool)
+            }
+            Self::Prompt(ready) => {
+                ready.prompt.handler.call(arguments, context).await.map(Output::Prompt)
+            }
+            Self::Resource(ready, uri) => {
+                let parts = ready.resource.handler.call(arguments, context).await?;
+                parts.map(Output::Resource).ok_or_else(|| missing_resource(uri, revision, None))
+            }
+            Self::Method(ready) => {
+                ready.method.handler.call(arguments, context).await.map(Output::Method)
+            }
+            Self::Completion(completing) => {
+                let Completing { item, argument, typed, .. } = &**completing;
+                let completer = item.about().completer(argument).expect("dispatch looked for it");
+                completer.call(typed.clone(), context).await.map(Output::Completion)
+            }
+            Self::Listing(ready) => {
+                let lister = ready.resource.members.as_ref().expect("dispatch looked for it");
+                lister.call((), context).await.map(Output::Listing)
+            }
+        }
+    }
+
+    fn read_arguments(&self, context: &Context) -> Result<Arguments> {
+        let read =
+            self.item().signature().read(context.raw_arguments(), self.unknown_keys(context));
+        read.map_err(|problems| {
+            if let Self::Resource(_, uri) = self {
+                return missing_resource(uri, context.revision(), Some(&problems.to_string()));
+            }
+            context.note_setback(crate::Outcome::Invalid);
+            let message = format!("Invalid arguments for `{}`:\n{problems}", self.name());
+            Error::invalid_argument(message).quoting_arguments("Invalid arguments.")
+        })
+    }
+
+    fn unknown_keys(&self, context: &Context) -> UnknownKeys {
+        let policy = context.channel().core.unknown_keys;
+        match self {
+            Self::Tool(tool) => tool.unknown_keys(policy),
+            // A program writes these, and an extension grows by adding members.
+            Self::Method(_) => UnknownKeys::Ignore,
+            _ => policy,
+        }
+    }
 }
 
+/// A call that owns what it needs, so that it can pass through middleware or to another thread.
 pub(crate) struct Invocation {
     pub(crate) subject: Subject,
     pub(crate) context: Context,
@@ -165,9 +231,6 @@ impl Invocation {
         match about.timeout.or(self.context.channel().core.timeout) {
             // The rare cases are boxed, so that every call does not carry their size.
             Some(limit) => Box::pin(self.run_within(limit)).await,
-            None if self.context.may_block() && !self.subject.pace().was_slow() => {
-                self.call_handler().await
-            }
             None => self.run_apart().await,
         }
     }
@@ -188,12 +251,14 @@ impl Invocation {
             return Ok(());
         }
         if self.subject.item().signature().reads_quickly(self.context.raw_arguments()) {
-            self.decoded = Some(self.read_arguments()?);
+            self.decoded = Some(self.subject.read_arguments(&self.context)?);
         } else {
-            let (subject, context, _slot) =
+            let (subject, context, slot) =
                 (self.subject.clone(), self.context.clone(), self._slot.clone());
-            let copy = Self { subject, context, decoded: None, _slot };
-            let read = Box::pin(async move { copy.read_arguments() });
+            let read = Box::pin(async move {
+                let _held = slot;
+                subject.read_arguments(&context)
+            });
             self.decoded = Some(self.context.offload(read, false).await?);
         }
         Ok(())
@@ -212,60 +277,8 @@ impl Invocation {
         race(self.run_apart(), unconstrained(overrun)).await
     }
 
-    async fn call_handler(mut self) -> Result<Output> {
-        let arguments = match self.subject {
-            Subject::Completion(_) | Subject::Listing(_) => Arguments::default(),
-            _ => self.decoded.take().map_or_else(|| self.read_arguments(), Ok)?,
-        };
-        if self.context.is_cancelled() {
-            return Err("The request was cancelled before it started.".into());
-        }
-        let context = self.context.clone();
-        let _stopwatch = self.subject.blocks().then(|| self.subject.pace().time());
-        match &self.subject {
-            Subject::Tool(ready) => {
-                ready.conform(ready.tool.handler.call(arguments, context).await?).map(Output::Tool)
-            }
-            Subject::Prompt(ready) => {
-                ready.prompt.handler.call(arguments, context).await.map(Output::Prompt)
-            }
-            Subject::Resource(ready, uri) => {
-                let parts = ready.resource.handler.call(arguments, context).await?;
-                parts.map(Output::Resource).ok_or_else(|| self.not_found(uri, None))
-            }
-            Subject::Method(ready) => {
-                ready.method.handler.call(arguments, context).await.map(Output::Method)
-            }
-            Subject::Completion(completing) => {
-                let Completing { item, argument, typed, .. } = &**completing;
-                let completer = item.about().completer(argument).expect("dispatch looked for it");
-                completer.call(typed.clone(), context).await.map(Output::Completion)
-            }
-            Subject::Listing(ready) => {
-                let lister = ready.resource.members.as_ref().expect("dispatch looked for it");
-                lister.call((), context).await.map(Output::Listing)
-            }
-        }
-    }
-
-    fn read_arguments(&self) -> Result<Arguments> {
-        let signature = self.subject.item().signature();
-        signature.read(self.context.raw_arguments(), self.unknown_keys()).map_err(|problems| {
-            match &self.subject {
-                Subject::Resource(_, uri) => self.not_found(uri, Some(&problems.to_string())),
-                subject => {
-                    self.context.note_setback(crate::Outcome::Invalid);
-                    let message =
-                        format!("Invalid arguments for `{}`:\n{problems}", subject.name());
-                    Error::invalid_argument(message).quoting_arguments("Invalid arguments.")
-                }
-            }
-        })
-    }
-
-    fn not_found(&self, uri: &str, cause: Option<&str>) -> Error {
-        Error::protocol(not_found(uri, self.context.revision(), cause))
-            .quoting_arguments("Resource not found.")
+    async fn call_handler(self) -> Result<Output> {
+        self.subject.call_handler(&self.context, self.decoded).await
     }
 
     pub(crate) fn converted_arguments(&self) -> Map<String, Value> {
@@ -275,22 +288,17 @@ impl Invocation {
             given.insert(completing.argument.clone(), completing.typed.as_str().into());
             return given;
         }
-        let converted = self.subject.item().signature().convert(raw, self.unknown_keys());
+        let unknown_keys = self.subject.unknown_keys(&self.context);
+        let converted = self.subject.item().signature().convert(raw, unknown_keys);
         // One at a time, so that a value which `Value` cannot hold hides no other.
         let members = json::members(converted.as_deref().unwrap_or(raw)).unwrap_or_default();
         let read = |json: &str| json.parse().unwrap_or_else(|_| json.into());
         members.into_iter().map(|(key, json)| (key, read(json))).collect_map()
     }
+}
 
-    fn unknown_keys(&self) -> UnknownKeys {
-        let policy = self.context.channel().core.unknown_keys;
-        match &self.subject {
-            Subject::Tool(tool) => tool.unknown_keys(policy),
-            // A program writes these, and an extension grows by adding members.
-            Subject::Method(_) => UnknownKeys::Ignore,
-            _ => policy,
-        }
-    }
+fn missing_resource(uri: &str, revision: Revision, cause: Option<&str>) -> Error {
+    Error::protocol(not_found(uri, revision, cause)).quoting_arguments("Resource not found.")
 }
 
 pub(crate) fn not_found(uri: &str, revision: Revision, cause: Option<&str>) -> Failure {

@@ -299,6 +299,7 @@ fn repeated(key: &str) -> Failure {
 }
 
 /// Reads any value, and gives it if it is a string.
+#[inline(always)]
 fn string<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Cow<'a, str>>, Malformed> {
     if cursor.peek() == Some(b'"') { cursor.string().map(Some) } else { cursor.raw().map(|_| None) }
 }

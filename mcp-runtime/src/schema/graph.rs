@@ -181,6 +181,15 @@ impl Form {
             }
     }
 
+    /// Whether this is a scalar that one look at its text can check.
+    pub(crate) fn is_quick_to_check(&self) -> bool {
+        self.choices.is_empty()
+            && matches!(
+                self.rule,
+                Rule::None | Rule::Number(_) | Rule::Text(Text { pattern: None, .. })
+            )
+    }
+
     pub(crate) fn object(&self) -> Option<&Object> {
         match &self.rule {
             Rule::Object(object) => Some(object),

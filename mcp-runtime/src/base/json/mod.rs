@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::base::budget::SMALL;
 use crate::base::lists::Gather;
 
 pub(crate) use self::cursor::Cursor;
@@ -109,6 +110,10 @@ pub(crate) fn tree_size(json: &str) -> usize {
 
 /// About what the items of valid JSON take as lists, maps and structs, beyond their text.
 pub(crate) fn items_size(json: &str) -> usize {
+    // Short text is not worth a look, as the most that it could take is never charged for.
+    if json.len() <= SMALL / 64 {
+        return json.len() * 64;
+    }
     // Commas in strings make this too high, but it is far quicker than finding the strings.
     match memchr::memchr_iter(b',', json.as_bytes()).count().saturating_mul(64) {
         roughly @ ..=1_000_000 => roughly,

@@ -142,7 +142,7 @@ impl Context {
             channel: request.channel.clone(),
             id: request.id.into(),
             arguments: arguments.map(Into::into),
-            meta: request.params.meta.raw.map(Into::into),
+            meta: request.kept_meta.map(Into::into),
             progress_token: request.params.meta.progress_token.map(Into::into),
             revision: request.revision,
             log_level: request.log_level,

@@ -112,14 +112,17 @@ impl Signature {
             && contract.is_walked()
             && slots.iter().all(|slot| slot.parameter.name.is_some());
         let properties = graph[graph.root].objects().flat_map(|root| &root.properties);
+        let mut is_quick = independent;
         for (slot, property) in slots.iter_mut().zip(properties).filter(|_| independent) {
-            slot.plain = is_plain(graph, &graph[property.node]);
+            let node = &graph[property.node];
+            slot.plain = is_flat(graph, node, Form::is_enforced_by_serde);
+            is_quick &=
+                is_flat(graph, node, Form::is_quick_to_check) && slot.parameter.is_standard();
         }
         let may_mirror = supplied.is_some()
             || graph.nodes.iter().any(|node| node.notes.contains_key(headers::KEYWORD));
         let mut signature = Self {
-            is_quick: independent
-                && slots.iter().all(|slot| slot.plain && slot.parameter.is_standard()),
+            is_quick,
             takes_any_json: graph.has_any(),
             names: slots.iter().map(|slot| slot.parameter.name.clone()).collect_vec().into(),
             slots,
@@ -348,14 +351,14 @@ fn untaken(supplied: &Graph, slots: &[Position]) -> Value {
     part
 }
 
-/// Whether serde enforces all that `node` asks: true of bare scalars, and of a list of them.
-fn is_plain(graph: &Graph, node: &Node) -> bool {
+/// Whether `node` takes only scalars that pass `test`, or a list of them with no rule of its own.
+fn is_flat(graph: &Graph, node: &Node, test: fn(&Form) -> bool) -> bool {
     node.forms.iter().all(|form| match &form.rule {
         Rule::List(list) if form.choices.is_empty() => {
             let is_free = list.prefix.is_empty() && !list.unique && !list.length.is_limited();
-            is_free && graph[list.items].forms.iter().all(Form::is_enforced_by_serde)
+            is_free && graph[list.items].forms.iter().all(test)
         }
-        _ => form.is_enforced_by_serde(),
+        _ => test(form),
     })
 }
 

@@ -176,9 +176,9 @@ impl Endpoint {
             channel.request = Some(request);
         }
         let channel = Arc::new(channel);
-        let dispatched = match incoming {
+        let dispatched = match &incoming {
             Incoming::One(message) => Ok(channel.dispatch(message, None)),
-            Incoming::Batch(messages) => channel.dispatch_batch(&messages),
+            Incoming::Batch(messages) => channel.dispatch_batch(messages),
         };
         #[cfg(feature = "auth")]
         if let Err(failure) | Ok(Dispatched::Reply(Reply::Failure { failure, .. })) = &dispatched

@@ -342,7 +342,7 @@ impl Connection {
         let post =
             move |reply: Reply| outbox.push(&channel.core.budget, |out| channel.write(&reply, out));
         match match Incoming::parse(message.as_bytes(), &self.core.limits) {
-            Ok(Incoming::One(envelope)) => open.channel.dispatch(envelope, None),
+            Ok(Incoming::One(envelope)) => open.channel.dispatch(&envelope, None),
             Ok(Incoming::Batch(_)) => unreachable!("this client sends no batches"),
             Err(failure) => {
                 open.channel.report_refusal(&failure);

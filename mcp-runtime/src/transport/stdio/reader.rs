@@ -138,15 +138,17 @@ impl Pipes {
         let may_be_slow = !reader.hurried && line.len() <= LONGEST_DECODED_IN_PASSING;
         reader.unserved = Some(place);
         let mut held = Some(reader);
-        let (incoming, decoded) = self.channel.parse_and_decode(line, &mut |decode| {
+        let mut decoded = None;
+        let incoming = self.channel.parse_and_decode(line, &mut decoded, &mut |decode| {
             if may_be_slow {
                 held = held.take().and_then(|reader| self.hand_over.step(reader, turn, decode));
             }
         });
         reader = held?;
         reader.unserved = None;
-        let dispatched = self.dispatch(&mut reader, line, incoming, decoded);
+        let dispatched = self.dispatch(&mut reader, line, &incoming, decoded);
         // Let go before a handler can hold this thread up, or the next read would copy the buffer.
+        drop(incoming);
         drop(buffer);
         match dispatched {
             Dispatched::Nothing | Dispatched::Relaying(_) => {}
@@ -162,7 +164,7 @@ impl Pipes {
         &self,
         reader: &mut Reader,
         line: &[u8],
-        incoming: Result<Incoming<'_>, Failure>,
+        incoming: &Result<Incoming<'_>, Failure>,
         decoded: Option<Decoded>,
     ) -> Dispatched {
         match incoming {
@@ -175,13 +177,13 @@ impl Pipes {
                 }
                 return self.channel.dispatch(envelope, decoded);
             }
-            Ok(Incoming::Batch(messages)) => match self.channel.dispatch_batch(&messages) {
+            Ok(Incoming::Batch(messages)) => match self.channel.dispatch_batch(messages) {
                 Ok(dispatched) => return dispatched,
                 Err(failure) => messages.iter().for_each(|message| {
                     self.refuse(reader, Salvage::id_in(message.as_bytes()), &failure);
                 }),
             },
-            Err(failure) => self.refuse(reader, Salvage::id_in(line), &failure),
+            Err(failure) => self.refuse(reader, Salvage::id_in(line), failure),
         }
         Dispatched::Nothing
     }
