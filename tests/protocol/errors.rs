@@ -199,6 +199,7 @@ fn secrets_are_found_by_their_place_or_their_value() {
         "redis://:«p4ss»@cache:6379/0 is down",
         "postgres://app:«p@ss/w#rd»@db/x and mysql://root:«pw»@db",
         "postgres://app:«pa/ss»@db/x, postgres://app:«2024#xy»@db",
+        "cannot reach: app:«p@ss:é/(1»@tcp(db:3306)/shop, `root:«pw»@unix(/run/db)/x`, app@tcp(db:1)",
         r#"{"api_key":"«a b»"} Config { password: Some("«c»") } "{\"token\": \"«d»\"}""#,
         "x-api-key: «k3y-of-mine» Basic «YWRhOnNlY3JldA==»; (?api_key=«ab'cd)ef»)",
         "Invalid token: expired. Basic authentication failed.",
@@ -226,7 +227,8 @@ fn secrets_are_found_by_their_place_or_their_value() {
 #[test]
 fn a_secret_is_taken_out_whatever_surrounds_it() {
     let pieces = [
-        "://", "@", ":", "=", "?", "&", "'", "\"", "é", "key", "token", "sk-", "eyJ", "%", " ", "a",
+        "://", "@", ":", "=", "?", "&", "'", "\"", "é", "key", "token", "sk-", "eyJ", "%", " ",
+        "a", "@tcp(",
     ];
     let (mut random, mut client) = (fastrand::Rng::with_seed(1), repeating());
     for _ in 0..300 {

@@ -40,7 +40,7 @@ struct Known {
 pub(crate) fn is_secret(name: &str, value: &str) -> bool {
     let lowercase = value.to_ascii_lowercase();
     is_telling(name) && !is_count(name, value) && !value.is_empty()
-        || !url_passwords(value).is_empty()
+        || !address_passwords(value).is_empty()
         || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
 }
@@ -207,7 +207,7 @@ fn end_of(value: &str, text: &str, start: usize) -> Option<usize> {
 
 fn by_place(text: &str) -> Vec<Range<usize>> {
     let mut found =
-        [url_passwords(text), named_values(text, "="), named_values(text, ":"), tokens(text)]
+        [address_passwords(text), named_values(text, "="), named_values(text, ":"), tokens(text)]
             .concat();
     found.retain(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK));
     found
@@ -235,6 +235,22 @@ fn after_each(
 fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
     let is_end = |c: char| c.is_whitespace() || "\"`<>\\".contains(c) || ends.contains(c);
     text[start..].split(is_end).next().unwrap_or_default()
+}
+
+fn address_passwords(text: &str) -> Vec<Range<usize>> {
+    [url_passwords(text), dsn_passwords(text, "@tcp("), dsn_passwords(text, "@unix(")].concat()
+}
+
+/// The passwords in MySQL addresses as Go programs and many settings files have them, such as
+/// `app:password@tcp(db:3306)/shop`.
+fn dsn_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
+    let mut searched = 0;
+    after_each(text, mark, |after| {
+        let end = after - mark.len();
+        let before = &text[std::mem::replace(&mut searched, after)..end];
+        let login = before.rsplit(|c: char| c.is_whitespace() || "\"`".contains(c)).next()?;
+        Some(end - login.split_once(':')?.1.len()..end)
+    })
 }
 
 fn url_passwords(text: &str) -> Vec<Range<usize>> {
