@@ -87,3 +87,27 @@ fn a_completer_never_runs_with_a_context_that_can_be_read_in_two_ways() {
         assert_eq!(wire.receive()["error"], json!({"code": -32602, "message": expected}));
     }
 }
+
+/// On the reading thread, a slow function holds up the requests behind it.
+#[test]
+fn a_quick_completer_does_not_make_its_slow_prompt_count_as_quick() {
+    fn topics(_: &str) -> Vec<String> {
+        Vec::new()
+    }
+    #[prompt]
+    fn slow(#[arg(complete = topics)] topic: &str) -> String {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        format!("{topic} {}", std::thread::current().name().unwrap_or_default())
+    }
+    let mut wire = Wire::serve(server![slow]).open(LEGACY);
+    let get = json!({"name": "slow", "arguments": {"topic": "on"}});
+    let argument = json!({"name": "topic", "value": ""});
+    let complete = json!({"ref": {"type": "ref/prompt", "name": "slow"}, "argument": argument});
+    let mut ran_on = || {
+        let text = wire.result("prompts/get", get.clone())["messages"][0]["content"]["text"].take();
+        wire.result("completion/complete", complete.clone());
+        text
+    };
+    ran_on();
+    assert_eq!(ran_on(), "on tokio-rt-worker");
+}
