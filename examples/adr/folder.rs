@@ -60,7 +60,7 @@ impl Folders {
             if !path.starts_with(root) {
                 return Err(format!(
                     "the ADR folder {} is outside the project; to use it, name it with --dir",
-                    path.display()
+                    display(path)
                 ));
             }
         }
@@ -200,6 +200,13 @@ pub fn resolve(path: &Path) -> PathBuf {
         }
         if resolved.has_root() { resolved.canonicalize().unwrap_or(resolved) } else { resolved }
     })
+}
+
+/// `path` as people write it, without the `\\?\` that `canonicalize` adds on Windows.
+///
+/// The prefix goes only here. A long path needs it, and would not start with a root that had lost it.
+pub fn display(path: &Path) -> std::path::Display<'_> {
+    dunce::simplified(path).display()
 }
 
 /// Everything under `folder` but hidden files, templates and other people's code.

@@ -65,7 +65,7 @@ impl Store {
             .canonicalize()
             .map_err(|error| format!("cannot open the project {}: {error}", root.display()))?;
         if !root.is_dir() {
-            return Err(format!("the project {} is not a folder", root.display()));
+            return Err(format!("the project {} is not a folder", folder::display(&root)));
         }
         Ok(Self {
             dir: dir.map(|dir| folder::resolve(&root.join(dir))),
@@ -86,7 +86,7 @@ impl Store {
         Err(format!(
             "The server was started in {}, which is not a project. Ask the user to add --root DIR \
              to its arguments in the host's settings.",
-            self.root.display()
+            folder::display(&self.root)
         ))
     }
 
@@ -103,7 +103,7 @@ impl Store {
 
         for folder in catalog.folders.paths.clone().iter().filter(|folder| folder.exists()) {
             if !folder.is_dir() {
-                return Err(format!("the ADR folder {} is a file", folder.display()));
+                return Err(format!("the ADR folder {} is a file", folder::display(folder)));
             }
             let depth = if catalog.folders.is_recursive(folder) { DEEPEST_FOLDER } else { 1 };
             for entry in folder::walk(folder, depth) {
@@ -116,7 +116,9 @@ impl Store {
                     }
                     Ok(entry) => entry,
                     Err(error) => {
-                        catalog.problems.push(error.to_string());
+                        let shown = self.show(error.path().unwrap_or(folder));
+                        let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
+                        catalog.problems.push(format!("{shown} was not read: {cause}"));
                         continue;
                     }
                 };
@@ -212,8 +214,9 @@ impl Store {
 
     /// `path` from the project's root, with forward slashes on every system.
     pub fn show(&self, path: &Path) -> String {
-        let path = path.strip_prefix(&self.root).unwrap_or(path);
-        path.to_string_lossy()
+        let below = path.strip_prefix(&self.root).ok().filter(|it| !it.as_os_str().is_empty());
+        folder::display(below.unwrap_or(path))
+            .to_string()
             .replace(std::path::MAIN_SEPARATOR, "/")
             .replace(char::is_control, "?")
     }

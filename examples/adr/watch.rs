@@ -1,13 +1,14 @@
 //! Noticing changes, whether an editor, `git` or this server made them.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use notify::{RecursiveMode, Watcher};
 
 use crate::catalog::Adr;
+use crate::folder::Folders;
 use crate::store::Store;
 
 /// Saving a file is several events, which are taken together.
@@ -36,12 +37,12 @@ pub fn run(store: &Store, mut seen: Vec<Arc<Adr>>, changed: impl Fn(&[&Arc<Adr>]
     }
 }
 
-/// Watches the records' folders, and those on the way down to them from the root.
+/// Wakes on a change in the records' folders, or to one on the way down to them from the root.
 fn watch(store: &Store, wake: mpsc::SyncSender<()>) -> Option<impl Watcher> {
     let folders = store.folders().ok()?;
-    let paths = folders.paths.clone();
+    let places = places(store.root(), &folders);
     let matters = move |path: &PathBuf| {
-        paths.iter().any(|folder| path.starts_with(folder) || folder.starts_with(path))
+        folders.lists(path) || folders.paths.iter().any(|folder| folder.starts_with(path))
     };
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         if event.is_ok_and(|event| {
@@ -51,20 +52,31 @@ fn watch(store: &Store, wake: mpsc::SyncSender<()>) -> Option<impl Watcher> {
         }
     })
     .ok()?;
-    // A folder that is not there yet cannot be watched, but its parent sees it arrive.
-    let above = folders.paths.iter().flat_map(|folder| folder.ancestors().skip(1));
-    for path in above.filter(|path| path.starts_with(store.root())).collect::<BTreeSet<_>>() {
-        let _ = watcher.watch(path, RecursiveMode::NonRecursive);
-    }
-    for path in &folders.paths {
-        let mode = if folders.is_recursive(path) {
-            RecursiveMode::Recursive
-        } else {
-            RecursiveMode::NonRecursive
-        };
-        let _ = watcher.watch(path, mode);
+    for (path, is_recursive) in places {
+        let mode =
+            if is_recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+        let _ = watcher.watch(&path, mode);
     }
     Some(watcher)
+}
+
+/// The folders to watch, and whether with all that is below them.
+fn places(root: &Path, folders: &Folders) -> BTreeMap<PathBuf, bool> {
+    let mut places = BTreeMap::new();
+    for folder in &folders.paths {
+        // Windows watches a whole tree through one handle. A handle on a folder in the project would
+        // get in the way of removing that folder, or of renaming one above it.
+        if cfg!(windows) && folder.starts_with(root) {
+            places.insert(root.to_owned(), true);
+            continue;
+        }
+        // A folder that is not there yet cannot be watched, but its parent sees it arrive.
+        for above in folder.ancestors().skip(1).filter(|above| above.starts_with(root)) {
+            places.entry(above.to_owned()).or_insert(false);
+        }
+        places.insert(folder.clone(), folders.is_recursive(folder));
+    }
+    places
 }
 
 fn missing_from<'a>(others: &[Arc<Adr>], adrs: &'a [Arc<Adr>]) -> Vec<&'a Arc<Adr>> {

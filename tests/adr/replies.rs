@@ -193,9 +193,7 @@ fn subscribers_hear_of_changes_whoever_makes_them() {
     hears(&mut project, "adr://index", &|project| project.write("0001-a.md", record("A")));
     hears(&mut project, "adr://content/0002", &|project| drop(project.create("B", json!({}))));
     hears(&mut project, "adr://content/1", &|project| project.write("0001-a.md", record("Edited")));
-    // Under Wine, a folder that is being watched sometimes cannot be removed.
-    let doomed = if cfg!(windows) { "0001-a.md" } else { "/docs" };
-    hears(&mut project, "adr://content/0001-a", &|project| project.remove(doomed));
+    hears(&mut project, "adr://content/0001-a", &|project| project.remove("/docs"));
     assert!(
         project
             .wire
@@ -203,4 +201,16 @@ fn subscribers_hear_of_changes_whoever_makes_them() {
             .iter()
             .any(|notice| notice["method"] == "notifications/resources/list_changed")
     );
+}
+
+/// On Windows, `canonicalize` puts `\\?\` before a path.
+#[test]
+fn paths_are_shown_as_people_write_them() {
+    let mut project = Project::empty();
+    let folder = project.root.path().canonicalize().unwrap().join("docs").join("adr");
+    let folder = folder.to_str().unwrap().trim_start_matches(r"\\?\");
+    assert!(project.resource("adr://index").contains(&format!("no records are in {folder},")));
+    project.refuses("get_adr", json!({"id": 1}), &format!("No ADR in {folder} has"));
+    project.write("/docs/adr", "");
+    project.refuses("list_adrs", json!({}), &format!("the ADR folder {folder} is a file"));
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-use crate::folder::Folders;
+use crate::folder::{self, Folders};
 use crate::read::date::{self, Order};
 use crate::read::name::{self, Name, Scheme};
 use crate::read::pattern;
@@ -145,7 +145,7 @@ impl Catalog {
             let absent = if folder.exists() { "" } else { ", which does not exist yet" };
             self.problems.push(format!(
                 "no records are in {}{absent}; if they are elsewhere, start the server with --root or --dir",
-                folder.display()
+                folder::display(folder)
             ));
         }
         let mut keyed: Vec<_> = adrs
@@ -238,7 +238,7 @@ impl Catalog {
     pub fn find(&self, id: &str) -> Outcome<&Adr> {
         self.lookup(id)?.ok_or_else(|| {
             let id: String = id.chars().take(200).collect();
-            let folder = self.folders.paths[0].display();
+            let folder = folder::display(&self.folders.paths[0]);
             format!(
                 "No ADR in {folder} has the id {id:?}; list_adrs shows the ids.{}",
                 crate::report::problems(self)
