@@ -51,10 +51,11 @@ impl Folders {
         })
     }
 
-    /// The folders that `root`'s settings name, else one that has records, else `docs/adr`.
+    /// The folders that `root`'s settings name, else one that has records or awaits them, else `docs/adr`.
     pub fn find(root: &Path) -> Outcome<Self> {
         let found = Self::declared(root)?.or_else(|| is_project(root).then(|| search(root))?);
-        let mut folders = found.unwrap_or_else(|| Self::one(root.join(USUAL[0])));
+        let mut folders =
+            found.unwrap_or_else(|| Self::one(unused(root).unwrap_or(root.join(USUAL[0]))));
         for path in &mut folders.paths {
             *path = resolve(path);
             if !path.starts_with(root) {
@@ -108,29 +109,37 @@ pub fn project_around(start: &Path, dir: Option<&Path>) -> PathBuf {
         Some(root) => folder.starts_with(root),
         None => *folder == start || !is_shared(folder),
     });
+    // A search from a folder with no sign of records of its own would find a neighbouring package's.
+    let own = |root: &Path| {
+        let has_sign = root == start
+            || likely(root).any(|folder| has_records(&folder))
+            || holds_decisions(&walk(root, 1).flatten().collect::<Vec<_>>());
+        has_sign.then(|| search(root))?
+    };
     let first_folder = |root: &Path| match dir {
         Some(dir) => Some(root.join(dir)).filter(|folder| folder.is_dir()),
         None => match Folders::declared(root) {
-            // A search from further up would find the records of a neighbouring package.
-            Ok(found) => found
-                .or_else(|| (root == start).then(|| search(root))?)
-                .map(|mut it| it.paths.swap_remove(0)),
+            Ok(found) => found.or_else(|| own(root)).map(|mut it| it.paths.swap_remove(0)),
             Err(_) => Some(root.to_owned()),
         },
     };
     let nearest = candidates.find_map(|root| Some((root, first_folder(root)?)));
-    // `docs`, with `adr` in it, looks like a project, but those are the records of the one around it.
-    let claims = |root: &&Path| {
-        nearest.as_ref().is_none_or(|(_, folder)| {
-            dir.is_none()
-                && Folders::declared(root).is_ok_and(|found| {
-                    found.is_some_and(|found| {
-                        found.paths.iter().any(|it| resolve(folder).starts_with(resolve(it)))
-                    })
+    let outer = match &nearest {
+        None => repository,
+        Some(_) if dir.is_some() => None,
+        // `docs`, with `adr` in it, looks like a project, and so does `decisions/storage`. But those are
+        // the records of the one around it.
+        Some((inner, folder)) => {
+            let claims = |root: &&Path| {
+                let declared = Folders::declared(root).ok().flatten();
+                let found = declared.or_else(|| (inner == folder).then(|| own(root))?);
+                found.is_some_and(|found| {
+                    found.paths.iter().any(|it| resolve(folder).starts_with(resolve(it)))
                 })
-        })
+            };
+            candidates.filter(claims).last()
+        }
     };
-    let outer = if nearest.is_some() { candidates.find(claims) } else { repository };
     outer.or(nearest.as_ref().map(|(root, _)| *root)).unwrap_or(&start).to_owned()
 }
 
@@ -268,9 +277,6 @@ fn adr_j(root: &Path, key: &str) -> Outcome<Option<PathBuf>> {
 
 /// A folder with a telling name, nearest the root; else the one that spans all numbered decisions.
 fn search(root: &Path) -> Option<Folders> {
-    let telling = pattern!(
-        r"(?i-u)^(\d+[-_])?(adrs?|(architectur(e|al)[-_ ]|design[-_ ])?decision(s|[-_ ]records?|[-_ ]log))$"
-    );
     let is_ours = |folder: &Path| {
         let is_sample = ["test", "tests", "testdata", "fixtures", "examples"]
             .iter()
@@ -281,21 +287,13 @@ fn search(root: &Path) -> Option<Folders> {
     let mut holders = Vec::new();
     let mut budget = MOST_ENTRIES_SEARCHED;
     while let Some((folder, depth)) = queue.pop_front() {
-        if depth > 0
-            && telling.is_match(&folder.file_name()?.to_string_lossy())
-            && has_records(&folder)
-        {
+        if depth > 0 && is_telling(&folder) && has_records(&folder) {
             return Some(Folders::one(folder));
         }
         let mut entries: Vec<_> = walk(&folder, 1).flatten().take(budget).collect();
         budget -= entries.len();
         entries.sort_by(|a, b| a.file_name().cmp(b.file_name()));
-        // Here the folder's name is no evidence, so a number alone does not make a record.
-        let mut numbered =
-            entries.iter().filter_map(named).filter(|(_, name)| name.number().is_some()).take(5);
-        if numbered.any(|(path, name)| {
-            name.stem.to_lowercase().starts_with("adr") || reads_as_decision(path, &name)
-        }) {
+        if holds_decisions(&entries) {
             holders.push(folder);
         }
         let below = entries.into_iter().filter(|entry| {
@@ -318,6 +316,41 @@ fn search(root: &Path) -> Option<Folders> {
     paths.sort();
     paths.dedup();
     Some(Folders { paths, top_only: true, is_span: true, log4brains: false })
+}
+
+fn is_telling(folder: &Path) -> bool {
+    let telling = pattern!(
+        r"(?i-u)^(\d+[-_])?(adrs?|(architectur(e|al)[-_ ]|design[-_ ])?decision(s|[-_ ]records?|[-_ ]log))$"
+    );
+    folder.file_name().is_some_and(|name| telling.is_match(&name.to_string_lossy()))
+}
+
+/// The usual folders that exist, and then those with a telling name in `root` or its documentation.
+fn likely(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let parents = [root.join("docs"), root.join("doc"), root.to_owned()];
+    let entries = parents.iter().flat_map(|parent| walk(parent, 1).flatten());
+    let mut telling: Vec<_> =
+        entries.map(DirEntry::into_path).filter(|it| is_telling(it)).collect();
+    telling.sort();
+    USUAL.iter().map(|folder| root.join(folder)).chain(telling).filter(|folder| folder.is_dir())
+}
+
+/// A folder that the team has made for its first record, at best with a template or an index in it.
+fn unused(root: &Path) -> Option<PathBuf> {
+    // Outside the documentation, `adr` or `decisions` may be a package of code.
+    let is_code = |folder: &Path| {
+        let mut files = walk(folder, 3).flatten().filter(|entry| entry.file_type().is_file());
+        folder.parent() == Some(root) && files.any(|file| Markup::of(file.path()).is_none())
+    };
+    likely(root).filter(|folder| !is_code(folder)).min_by_key(|it| walk(it, 1).next().is_none())
+}
+
+/// Where a folder's name is no evidence, a number alone does not make a record.
+fn holds_decisions(entries: &[DirEntry]) -> bool {
+    let numbered = entries.iter().filter_map(named).filter(|(_, name)| name.number().is_some());
+    numbered.take(5).any(|(path, name)| {
+        name.stem.to_lowercase().starts_with("adr") || reads_as_decision(path, &name)
+    })
 }
 
 fn has_records(folder: &Path) -> bool {

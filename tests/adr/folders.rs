@@ -99,6 +99,20 @@ fn started_in_a_subfolder_it_uses_the_nearest_log_in_the_repository() {
             &[],
             "adr/0002-t.md",
         ),
+        (
+            &["repo/pkg/a/decisions/0001-a.md", "repo/pkg/b/decisions/0005-b.md"],
+            "pkg/b/src",
+            &[],
+            "pkg/b/decisions/0006-t.md",
+        ),
+        (
+            &["repo/site/decisions/net/0001-a.md", "repo/site/decisions/db/0002-b.md"],
+            "site/decisions/net",
+            &[],
+            "site/decisions/0003-t.md",
+        ),
+        (&["repo/log/0002-b.md", "repo/log/old/0001-a.md"], "log/old", &[], "log/0003-t.md"),
+        (&["repo/a/log/0001-a.md", "repo/b/log/0005-b.md"], "a/log", &[], "a/log/0002-t.md"),
         (&["docs/adr/0001-outside.md"], "src/api", &[], "docs/adr/0001-t.md"),
         (&["repo/log/0001-a.md"], "src/api", &["--dir=log"], "log/0002-t.md"),
         (&["repo/docs/adr/0001-a.md"], "src/api", &["--root=."], "src/api/docs/adr/0001-t.md"),
@@ -115,6 +129,32 @@ fn started_in_a_subfolder_it_uses_the_nearest_log_in_the_repository() {
             project.path(&format!("/repo/{created}")).exists(),
             "{start:?} {files:?}: {result}"
         );
+    }
+}
+
+#[test]
+fn started_among_the_records_it_takes_paths_from_the_project() {
+    let project = Project::numbered([record("A")]);
+    project.write("/.git", "gitdir: elsewhere");
+    let mut command = example("adr");
+    command.current_dir(project.path("")).env_remove("CLAUDE_PROJECT_DIR");
+    let result = Wire::spawn(&mut command).call("get_adr", json!({"id": "docs/adr/0001-case.md"}));
+    assert_eq!(text(&result), record("A"));
+}
+
+#[test]
+fn the_first_record_goes_in_the_folder_that_the_team_made_for_it() {
+    for (files, folder) in [
+        (&["docs/decisions/README.md", "docs/decisions/_category_.json"][..], "docs/decisions"),
+        (&["doc/adr/.gitkeep"], "doc/adr"),
+        (&["docs/adr/.gitkeep", "decision-log/template.md"], "decision-log"),
+        (&["adr/__init__.py", "adr/README.md"], "docs/adr"),
+    ] {
+        let mut project = Project::empty();
+        files.iter().for_each(|file| project.write(&format!("/{file}"), record("Title")));
+        let file = project.create("T", json!({}));
+        assert!(project.path(&format!("/{folder}/{file}")).exists(), "{files:?}");
+        assert_eq!(project.column("title"), ["T"]);
     }
 }
 
