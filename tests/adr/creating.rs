@@ -230,6 +230,10 @@ fn only_the_line_that_would_pass_for_structure_is_escaped() {
         ("### Status\n\nReturn 200.", "### Status\n\nReturn 200."),
         ("## Status\n\nAccepted", "\\## Status\n\nAccepted"),
         ("Status\n---\n\nAccepted", "Status\n\\---\n\nAccepted"),
+        ("# Big `x`\n\nText.", "### Big `x`\n\nText."),
+        ("## Decision\n\nText.", "### Decision\n\nText."),
+        ("Context\n---\n\nText.", "### Context\n\nText."),
+        ("## Details\n\nText.", "## Details\n\nText."),
         ("```\nunclosed", "\\```\nunclosed"),
     ] {
         let mut project = Project::empty();

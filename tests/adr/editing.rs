@@ -38,6 +38,17 @@ fn only_the_status_changes() {
             ),
             ("## Status\n**ACCEPTED** (2020-01-02)\n", "## Status\n**DEPRECATED** (2020-01-02)\n"),
             ("## Status\n✅ Accepted\n", "## Status\nDeprecated\n"),
+            ("## Status\n:white_check_mark: Accepted\n", "## Status\nDeprecated\n"),
+            (
+                "## Status\n- [ ] Proposed\n- [x] Accepted\n- [ ] Deprecated\n\nText.\n",
+                "## Status\n- [ ] Proposed\n- [ ] Accepted\n- [x] Deprecated\n\nText.\n",
+            ),
+            (
+                "## Status\n* [ ] **Deprecated**\n\n* [X] **Accepted** by all",
+                "## Status\n* [X] **Deprecated**\n\n* [ ] **Accepted** by all",
+            ),
+            ("# T\n\nStatus - Accepted\n", "# T\n\nStatus - Deprecated\n"),
+            ("# T\n\n**Status** Accepted\n", "# T\n\n**Status** Deprecated\n"),
             ("## Status\n~~Proposed~~ Accepted\n", "## Status\n~~Proposed~~ Deprecated\n"),
             ("## Status\nSuperseded by [2. X](x.md), sadly.\n", "## Status\nDeprecated, sadly.\n"),
             ("## Status\n**Superseded** by **ADR-7**. Sorry.\n", "## Status\nDeprecated. Sorry.\n"),

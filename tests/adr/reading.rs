@@ -289,3 +289,16 @@ fn links_resolve_by_target_before_number() {
         ["0002>0001", "0002>0003", "0002>0004", "0005>0003", "0006>0004", "0006>0005"]
     );
 }
+
+#[test]
+fn a_label_needs_no_colon_if_it_is_set_off_and_its_value_fits() {
+    let texts = [
+        "**Status** Accepted\n\n**Date** 2020-01-02 10:30",
+        "- Status – accepted\n- Date - 2 January 2020",
+        "**Status** codes are kept.\n\n*Date* pickers broke on 2020-01-02 for most.",
+        "Status accepted\n\nState - pending orders expire",
+    ];
+    let mut project = Project::numbered(texts.map(|text| format!("# T\n\n{text}\n")));
+    assert_eq!(json!(project.column("status")), json!(["accepted", "accepted", null, null]));
+    assert_eq!(json!(project.column("date")), json!(["2020-01-02", "2020-01-02", null, null]));
+}

@@ -118,6 +118,62 @@ fn a_proposal_that_a_person_wrote_or_accepted_takes_effect_too() {
 }
 
 #[test]
+fn what_may_have_been_only_a_proposal_supersedes_no_accepted_record() {
+    for status in ["In review", "WIP", "Not accepted", "Deprecated", "Superseded by ADR-9"] {
+        let new = format!("Status: {status}\n\nSupersedes ADR-1\n");
+        let mut project = Project::numbered([record("Old"), new.clone()]);
+        assert_eq!(project.edges(), [""; 0], "{status}");
+        project.set_status(1, "accepted");
+        assert_eq!(project.read("0002-case.md"), new);
+        project.set_status(2, "accepted");
+        assert_eq!(project.column("status"), ["superseded", "accepted"], "{status}");
+    }
+    let old = record("Old").replace("Accepted", "Superseded");
+    let mut project = Project::numbered([&old, "Status: Active\n\nSupersedes ADR-1\n"]);
+    assert_eq!(project.edges(), ["0002>0001"]);
+}
+
+#[test]
+fn superseding_and_bringing_back_leaves_the_record_as_it_was() {
+    for (extension, status, superseded) in [
+        (
+            "md",
+            "Accepted on 2020-01-02",
+            "Superseded by [0002-new](0002-new.md). Previously accepted on 2020-01-02",
+        ),
+        (
+            "rst",
+            "**Accepted** *2020-01-02*",
+            "**Superseded** by `0002-new <0002-new.md>`__. Previously accepted *2020-01-02*",
+        ),
+        (
+            "md",
+            "- [x] Accepted\n- [ ] Superseded",
+            "- [ ] Accepted\n- [x] Superseded by [0002-new](0002-new.md)",
+        ),
+        (
+            "adoc",
+            "* [ ] Superseded\n* [*] Accepted",
+            "* [*] Superseded by link:0002-new.md[0002-new]\n* [ ] Accepted",
+        ),
+    ] {
+        let heading =
+            if extension == "adoc" { "= T\n\n== Status" } else { "T\n=\n\nStatus\n------" };
+        let (mut project, file) = (Project::empty(), format!("0001-old.{extension}"));
+        project.write(&file, format!("{heading}\n\n{status}\n"));
+        project.write("0002-new.md", record("New"));
+        project.call(
+            "update_adr_status",
+            json!({"id": 1, "status": "superseded", "superseded_by": 2}),
+        );
+        assert_eq!(project.read(&file), format!("{heading}\n\n{superseded}\n"));
+        project.set_status(1, "accepted");
+        assert_eq!(project.read(&file), format!("{heading}\n\n{status}\n"));
+        assert_eq!(project.read("0002-new.md"), record("New"));
+    }
+}
+
+#[test]
 fn bringing_a_record_back_unlinks_both() {
     let old = record("Old").replace("Accepted", "Superseded by [2](0002-case.md)");
     for (before, after) in [

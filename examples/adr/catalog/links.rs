@@ -9,23 +9,27 @@ use crate::read::links::Reference;
 use crate::read::name::Name;
 use crate::read::words::Stage;
 
+/// Whether the `claim` of `new` to supersede `old` is a fact, and not only what was once proposed.
+fn has_effect(new: &Adr, claim: &Reference, old: &Adr) -> bool {
+    let (new, old) = (&new.record, &old.record);
+    match new.stage() {
+        Some(Stage::InForce) => true,
+        _ if claim.is_conditional => false,
+        Some(Stage::Declined) => false,
+        Some(Stage::Open) => old.stage() == Some(Stage::Retired) && old.superseded_by.is_empty(),
+        None if new.status.is_none() => true,
+        // `In review` may be a proposal, and a retired record may never have been more than one.
+        None | Some(Stage::Retired) => old.stage() != Some(Stage::InForce),
+    }
+}
+
 impl Catalog {
-    /// Each pair of a record and one that it supersedes, whichever of the two says so. A proposal
-    /// counts only if the older record is retired already and names no other successor.
+    /// Each pair of a record and one that it supersedes, whichever of the two says so.
     pub fn supersessions(&self) -> BTreeSet<(usize, usize)> {
         let mut pairs = BTreeSet::new();
         for (index, adr) in self.adrs.iter().enumerate() {
             for claim in &adr.record.supersedes {
-                let has_effect = |old: &usize| match adr.record.stage() {
-                    Some(Stage::InForce) => true,
-                    _ if claim.is_conditional => false,
-                    Some(Stage::Declined) => false,
-                    Some(Stage::Open) => {
-                        let old = &self.adrs[*old].record;
-                        old.stage() == Some(Stage::Retired) && old.superseded_by.is_empty()
-                    }
-                    _ => true,
-                };
+                let has_effect = |old: &usize| has_effect(adr, claim, &self.adrs[*old]);
                 pairs.extend(self.resolve(adr, claim).filter(has_effect).map(|old| (index, old)));
             }
             pairs.extend(

@@ -102,7 +102,9 @@ impl Draft {
         }
         let drafts = match style.markup {
             Markup::Markdown => {
-                vec![self.clone(), self.rewritten(|text| Ok(section::tame(text.into())))?]
+                let draft = self.rewritten(|text| Ok(section::lower_rivals(text)))?;
+                let tamed = draft.rewritten(|text| Ok(section::tame(text.into())))?;
+                vec![draft, tamed]
             }
             other => vec![self.rewritten(|text| convert::from_markdown(other, text))?],
         };

@@ -196,13 +196,16 @@ fn update_predecessors<'a>(
     adr: &'a Adr,
     status: &str,
 ) -> Result<()> {
-    let was_decided = matches!(adr.record.stage(), Some(Stage::InForce | Stage::Retired));
     let mut seen = HashSet::from([&adr.path]);
     for claim in &adr.record.supersedes {
         let old = catalog.resolve(adr, claim).map(|index| &*catalog.adrs[index]);
         let Some(old) = old.filter(|old| seen.insert(&old.path)) else { continue };
         let is_retired = old.record.has_status("superseded")
             && catalog.names(old, &old.record.superseded_by, adr);
+        let was_decided = match adr.record.stage() {
+            Some(Stage::Retired) => old.record.stage() != Some(Stage::InForce),
+            stage => stage == Some(Stage::InForce),
+        };
         match words::stage(status) {
             Some(Stage::InForce) if was_decided && !claim.is_conditional => {}
             Some(Stage::InForce) if claim.is_qualified => plan.remark(&format!(

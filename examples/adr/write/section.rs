@@ -2,15 +2,33 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
+use super::edit::apply;
+use super::layout::SECTIONS;
 use crate::read::line::{Kind, whole_lines};
 use crate::read::markup::Markup;
 use crate::read::outline::Outline;
-use crate::read::words::Key;
+use crate::read::pattern;
+use crate::read::words::{self, Key};
 
 /// The lowest level, so that no heading in the text counts as nested in it.
 const OPENING: &str = "###### Context\n\n";
 /// Escaping one line can uncover another. Text that needs more than this fails to read back.
 const MOST_ROUNDS: usize = 10;
+
+/// `text` with each heading lowered that would be a second title, context, decision or consequences.
+pub fn lower_rivals(text: &str) -> String {
+    let lines = Markup::Markdown.read(text, 0..text.len()).lines;
+    let lowered = lines.iter().filter_map(|line| {
+        let is_section = SECTIONS.iter().any(|(key, _)| *key == words::key(&line.text));
+        let is_rival =
+            line.kind == Kind::Heading(1) || (line.kind == Kind::Heading(2) && is_section);
+        let marked = pattern!(r"^(?:#+[ \t]+(.*)|(.+)\n[=-]+)");
+        let found = marked.captures(&text[line.source.clone()]).filter(|_| is_rival)?;
+        let title = found.get(1).or(found.get(2))?.as_str();
+        Some((line.source.start..line.source.start + found[0].len(), format!("### {title}")))
+    });
+    apply(text, lowered.collect())
+}
 
 /// `text` with a backslash on each such line.
 pub fn tame(text: String) -> String {

@@ -76,10 +76,16 @@ pub fn set(name: &Name, source: &str, status: &str, successor: Option<&str>) -> 
 /// Puts `status` in the place of `stated`, or after it in a history.
 fn restate(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option<Edit> {
     let (source, field, line) = (outline.source, stated.field, outline.line(stated.field));
-    let (old, word) =
-        (line.source_within(&stated.text), cased(status, &line.text[stated.text.clone()]));
+    let written = pattern!(r"^:[a-z_]+:").replace(&line.text[stated.text.clone()], "");
+    let (old, word) = (line.source_within(&stated.text), cased(status, &written));
     let new = format!("{word}{by}");
     let Some(history) = stated.history else {
+        if let Some(edit) = move_tick(outline, stated, status, by) {
+            return Some(edit);
+        }
+        // A return to the earlier status takes back the `Previously` that is added below.
+        let earlier = pattern!(r"^([*_`]*)\. Previously (\pL+)").captures(&source[old.end..]);
+        let earlier = earlier.filter(|it| it[2] == *status && by.is_empty());
         // `by the board` or `on 3 May` is true of the old status alone.
         let goes_on =
             pattern!(r"^\s+[\pL\pN]").is_match(&line.text[stated.text.end..field.text.end]);
@@ -95,6 +101,9 @@ fn restate(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option
             }
             _ => word,
         };
+        if let Some(earlier) = earlier {
+            return Some((old.start..old.end + earlier[0].len(), format!("{word}{}", &earlier[1])));
+        }
         return Some((
             old.start..old.end + closing.len(),
             format!("{word}{closing}{by}{previously}"),
@@ -129,6 +138,37 @@ fn restate(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option
         || outline.fields.iter().any(|other| adjacent(source, &other.block, &own));
     let gap = if is_tight { "\n" } else { "\n\n" };
     Some(add_entry(source, stated, own, &entry, gap))
+}
+
+/// Ticks `status` in place of `stated`, if the two are choices in one checklist.
+fn move_tick(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option<Edit> {
+    let (source, line) = (outline.source, outline.line(stated.field));
+    let old = line.source_within(&stated.text);
+    let lists = pattern!(r"(?mR)(^[ \t]*[-*+]+ +\[[ xX*]\] .*\s*(^|\z))+");
+    let list = lists.find_iter(source).find(|list| list.range().contains(&old.start))?;
+    let choices = pattern!(r"(?mR)^[ \t]*[-*+]+ +\[(.)\] \PL*?(\pL+).*");
+    let choices: Vec<_> = choices.captures_iter(list.as_str()).collect();
+    let at = old.start - list.start();
+    let ticked = choices.iter().find(|it| it.get(0).is_some_and(|it| it.range().contains(&at)))?;
+    let wanted =
+        choices.iter().find(|it| &it[1] == " " && words::meaning(&it[2]) == Some(status))?;
+    let mut edits = vec![
+        (ticked.get(1)?.range(), " ".to_owned()),
+        (wanted.get(1)?.range(), ticked[1].to_owned()),
+    ];
+    // A choice that says more, such as `Superseded by …`, leaves the link to a line of its own.
+    let end = wanted.get(2)?.end();
+    if !list.as_str()[end..wanted.get(0)?.end()].contains(char::is_alphanumeric) {
+        edits.push((end..end, by.to_owned()));
+    }
+    // The old successors go with the tick.
+    if let Some(start) = stated.by.filter(|start| *start < stated.text.end) {
+        let joint = line.text[..start].trim_end().rfind(char::is_whitespace)?;
+        let cut = Some(line.source_around(&(joint..stated.text.end)));
+        let cut = cut.filter(|cut| cut.end <= list.end())?;
+        edits.push((cut.start - list.start()..cut.end - list.start(), String::new()));
+    }
+    Some((list.range(), apply(list.as_str(), edits)))
 }
 
 fn add_entry(source: &str, stated: &Status, latest: Range<usize>, entry: &str, gap: &str) -> Edit {

@@ -6,7 +6,7 @@ use super::{Field, Form, MOST_FIELDS, Outline};
 use crate::read::line::{Kind, Line, trim, whole_lines};
 use crate::read::markup::Markup;
 use crate::read::words::{self, Key};
-use crate::read::{pattern, status};
+use crate::read::{date, pattern, status};
 
 impl Outline<'_> {
     /// The fields among `lines` that carry their own label.
@@ -36,6 +36,9 @@ impl Outline<'_> {
 
     /// `Status: accepted`, or several such on one line between bars or dots.
     pub(super) fn in_line(&self, line: usize) -> Vec<Field> {
+        if let Some(field) = self.without_colon(line) {
+            return vec![field];
+        }
         let text = &self.lines[line].text;
         let mut labels = Vec::new();
         for found in pattern!(r"(?:^|\s[|·•]\s)([^:：|·•]{1,40})[:：]").captures_iter(text).take(8)
@@ -53,6 +56,24 @@ impl Outline<'_> {
             self.field(*key, Form::Line, label, line, all.end..end)
         };
         labels.iter().zip(ends).map(field).collect()
+    }
+
+    /// `Status - accepted` or `**Date** 2020-01-02`, which is a field only if its value shows it.
+    fn without_colon(&self, index: usize) -> Option<Field> {
+        let line = &self.lines[index];
+        let found = pattern!(r"^(\pL+)\s+([-–—]\s+)?").captures(&line.text)?;
+        let (label, start) = (found.get(1)?.range(), found[0].len());
+        let is_set_off =
+            found.get(2).is_some() || line.source_around(&label) != line.source_within(&label);
+        let key = is_set_off.then(|| words::key(&found[1]))?;
+        let field =
+            self.field(key, Form::Line, line.source_within(&label), index, start..line.text.len());
+        let is_field = match key {
+            Key::Status => status::is_plain(self, &field),
+            Key::Date => date::leading(&line.text[start..]).is_some(),
+            _ => false,
+        };
+        is_field.then_some(field)
     }
 
     /// A label on its own line, and its value as a definition, a nested list or the next line.
