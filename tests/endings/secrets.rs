@@ -100,3 +100,10 @@ fn a_variable_is_a_secret_by_its_name_unless_it_only_describes_one() {
     assert_eq!(quote(secret), ["[redacted]"; 5].join(" "));
     assert_eq!(quote(plain), plain.map(|(_, value)| value).join(" "));
 }
+
+#[test]
+fn a_password_that_ends_a_variable_is_masked_whole() {
+    let remote = ("REMOTE", "Server=db;Password=two words");
+    let mut owner = Owner::start_with(Way::Stdio, |command| _ = command.envs([remote]));
+    assert_eq!(owner.call("quote", json!({"names": [remote.0]})), "Server=db;Password=[redacted]");
+}

@@ -207,6 +207,13 @@ fn secrets_are_found_by_their_place_or_their_value() {
         "GET (https://a.example/?q=1&apiKey=«k»&access_token=«t%2F»#x) failed",
         "https://b.example/f?X-Amz-Signature=«abc»&sig=«def»",
         "Server=db;Password=«a!b»;User=app, host=db password='«a b»' user=app",
+        "Server=x;Password=«a b»; refused, and Pwd=«c d»;User Id=app",
+        "Driver={A B};Pwd=«{a;b}}c}»;Uid=app, Uid=app;Pwd=«{d; e}» failed",
+        "Server = x;Password = «a b»;",
+        r#"host=x password = «s3cr3t» dbname=y, api_token = "«a b»""#,
+        "let token = next(1); let password = options.password; token == 1",
+        "password=«abc» is wrong; try another",
+        "jdbc:oracle:thin:app/«s3c/r@t»@db:1521/x, jdbc:oracle:thin:@//db:1521/x",
         "Authorization: Bearer «0123456789abcdefXYZ».",
         "the key sk-«proj-0123456789abcdefXYZ» is wrong",
         "eyJ«hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln»",
@@ -228,7 +235,7 @@ fn secrets_are_found_by_their_place_or_their_value() {
 fn a_secret_is_taken_out_whatever_surrounds_it() {
     let pieces = [
         "://", "@", ":", "=", "?", "&", "'", "\"", "é", "key", "token", "sk-", "eyJ", "%", " ",
-        "a", "@tcp(",
+        "a", "@tcp(", "oracle:", "pwd={", ";", "}",
     ];
     let (mut random, mut client) = (fastrand::Rng::with_seed(1), repeating());
     for _ in 0..300 {

@@ -121,8 +121,10 @@ impl Known {
     }
 
     fn remember_setting(&mut self, name: &str, value: &str) {
-        for secret in by_place(value) {
-            self.remember(&value[secret]);
+        // A connection string's last setting needs no `;`, and here it is known where that ends.
+        let whole = if value.contains(';') { format!("{value};") } else { value.into() };
+        for secret in by_place(&whole) {
+            self.remember(&whole[secret]);
         }
         if is_surely_secret(name, value) {
             self.remember(value);
@@ -231,6 +233,13 @@ fn after_each(
     found
 }
 
+/// As much of the line from `start` as a password and what ends it could take up.
+fn nearby(text: &str, start: usize) -> &str {
+    let rest = &text[start..];
+    let end = rest.char_indices().find(|&(at, c)| at >= 256 || c == '\n');
+    &rest[..end.map_or(rest.len(), |(at, _)| at)]
+}
+
 /// The text from `start` to white space, a quote or one of `ends`.
 fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
     let is_end = |c: char| c.is_whitespace() || "\"`<>\\".contains(c) || ends.contains(c);
@@ -238,7 +247,18 @@ fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
 }
 
 fn address_passwords(text: &str) -> Vec<Range<usize>> {
-    [url_passwords(text), dsn_passwords(text, "@tcp("), dsn_passwords(text, "@unix(")].concat()
+    let mysql = ["@tcp(", "@unix("].map(|mark| dsn_passwords(text, mark));
+    [url_passwords(text), mysql.concat(), oracle_passwords(text)].concat()
+}
+
+/// The passwords in addresses such as `jdbc:oracle:thin:app/password@db:1521/shop`.
+fn oracle_passwords(text: &str) -> Vec<Range<usize>> {
+    after_each(text, "oracle:", |start| {
+        let address = word(nearby(text, start), 0, "");
+        let login = &address[..address.rfind('@')?];
+        let user = login.split_once('/').filter(|(user, _)| !user.contains('@'))?.0;
+        Some(start + user.len() + 1..start + login.len())
+    })
 }
 
 /// The passwords in MySQL addresses as Go programs and many settings files have them, such as
@@ -278,10 +298,12 @@ fn url_passwords(text: &str) -> Vec<Range<usize>> {
 fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
     after_each(text, mark, |start| {
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-        let named = text[..start - 1].trim_end_matches(['"', '\\']);
+        let spaced = text[..start - 1].strip_suffix(' ').filter(|_| mark == "=");
+        let named = spaced.unwrap_or(&text[..start - 1]).trim_end_matches(['"', '\\']);
         let before = named.trim_end_matches(in_name);
         let name = named[before.len()..].to_ascii_lowercase().replace(['_', '-'], "");
-        if mark == "=" && before.ends_with(['?', '&', '#']) {
+        let is_setting = mark == "=" && spaced.is_none();
+        if is_setting && before.ends_with(['?', '&', '#']) {
             let is_signing =
                 ["sig", "appid", "code"].contains(&&*name) || name.ends_with("signature");
             return (is_signing || is_telling(&named[before.len()..])).then(|| {
@@ -295,7 +317,7 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
             .trim_start_matches(' ')
             .trim_start_matches("Some(")
             .trim_start_matches('\\');
-        let start = if mark == "=" && !value.starts_with(['\'', '"']) {
+        let start = if is_setting && !value.starts_with(['\'', '"']) {
             start
         } else {
             text.len() - value.len()
@@ -304,11 +326,27 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
             let quoted = value[1..].split([quote, '\n']).next()?.trim_end_matches('\\');
             return Some(start + 1..start + 1 + quoted.len());
         }
-        // A colon is also prose, as in "Invalid token: expired".
         let bare = word(text, start, if mark == "=" { ";" } else { ";:" });
-        let is_opaque = bare.len() >= 8 && bare.contains(|c: char| c.is_ascii_digit());
-        (mark == "=" || is_opaque).then_some(start..start + bare.len())
+        if mark == "=" && (is_setting || before.ends_with(';')) {
+            let delimited = delimited_value(nearby(text, start), before.trim_end().ends_with(';'));
+            return Some(start..start + bare.len().max(delimited.unwrap_or(0)));
+        }
+        // A colon is also prose, as in "Invalid token: expired", and `token = next()` is code.
+        let is_opaque = bare.contains(|c: char| c.is_ascii_digit())
+            && if mark == "=" { !bare.contains(['(', '[']) } else { bare.len() >= 8 };
+        is_opaque.then_some(start..start + bare.len())
     })
+}
+
+/// The length of a value in an ADO.NET or ODBC string, which may hold spaces, and in braces even a
+/// `;`. It `is_inner` if a setting comes before it.
+fn delimited_value(value: &str, is_inner: bool) -> Option<usize> {
+    if value.starts_with('{') {
+        return value.find("};").or_else(|| value.rfind('}')).map(|close| close + 1);
+    }
+    let (own, later) = value.split_once(';')?;
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
+    (is_inner || later.split_once('=').is_some_and(|(name, _)| is_name(name))).then_some(own.len())
 }
 
 fn tokens(text: &str) -> Vec<Range<usize>> {
