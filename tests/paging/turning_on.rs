@@ -124,6 +124,8 @@ fn the_command_line_prints_the_whole_in_pages_if_it_is_asked_to() {
         );
     }
     assert!(printed("list").contains("read_more"));
+    let refusal = String::from_utf8(run("call read_more cursor=abc").stderr).unwrap();
+    assert!(refusal.contains("a cursor ends with the command that printed it"), "{refusal}");
     for words in ["--max-result 5 list", "list --max-result 5", "list --max-result many"] {
         assert_eq!(run(words).status.code(), Some(2), "{words}");
     }

@@ -64,6 +64,12 @@ pub(super) fn run(
             let tools = connection.list::<Value>("tools", terminal)?;
             let tool = tools.iter().find(|tool| tool["name"] == subject).unwrap_or(&Value::Null);
             let ready = connection.core.handle.catalog().tools.get(subject);
+            if ready.as_ref().is_some_and(|ready| ready.tool.is_always_on) {
+                return Err(format!(
+                    "a cursor ends with the command that printed it, so `{READ_MORE}` has nothing to \
+                     read here; `call` prints every page by itself"
+                ));
+            }
             let arguments =
                 arguments(matches, &tool["inputSchema"], fields(ready.as_deref()), most, terminal)?;
             ("tools/call", named(subject, &arguments))
