@@ -23,6 +23,12 @@ struct Options {
     exit_at_start: bool,
     #[arg(long)]
     impatient: bool,
+    /// Start a child process, and then wait for ever.
+    #[arg(long)]
+    wait_at_start: bool,
+    /// Block for this many milliseconds.
+    #[arg(long)]
+    block_at_start: Option<u64>,
 }
 
 /// Its lines reach the file only when it is dropped. Like a blocking client, it owns a runtime.
@@ -64,6 +70,19 @@ impl Middleware for Journal {
 /// Kills its process when it is dropped, as tokio's `kill_on_drop` does.
 struct Child(std::process::Child);
 
+impl Child {
+    /// Leaves its id in a file.
+    fn start(folder: &std::path::Path) -> Result<Self> {
+        let mut command = std::process::Command::new(std::env::current_exe()?);
+        // `DETACHED_PROCESS`, or else the Ctrl-C that is meant for the server would end it.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, 8);
+        let child = Self(command.env("SLEEP", "1").spawn()?);
+        std::fs::write(folder.join("child"), format!("{}\n", child.0.id()))?;
+        Ok(child)
+    }
+}
+
 impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
@@ -87,12 +106,7 @@ impl Ledger {
     #[tool]
     async fn supervise(&self) -> Result<()> {
         self.journal.note("supervising")?;
-        let mut command = std::process::Command::new(std::env::current_exe()?);
-        // `DETACHED_PROCESS`, or else the Ctrl-C that is meant for the server would end it.
-        #[cfg(windows)]
-        std::os::windows::process::CommandExt::creation_flags(&mut command, 8);
-        let child = Child(command.env("SLEEP", "1").spawn()?);
-        std::fs::write(self.options.folder.join("child"), format!("{}\n", child.0.id()))?;
+        let _child = Child::start(&self.options.folder)?;
         std::future::pending().await
     }
 
@@ -191,6 +205,14 @@ fn main() -> ExitCode {
         if options.fail_to_start {
             let refusal = std::io::Error::other(format!("{} was refused", options.api_key));
             return Err(refusal).explain("Cannot sign in.");
+        }
+        if options.wait_at_start {
+            let _child = Child::start(&options.folder)?;
+            std::future::pending::<()>().await;
+        }
+        if let Some(millis) = options.block_at_start {
+            std::fs::write(options.folder.join("blocking"), "yes")?;
+            std::thread::sleep(Duration::from_millis(millis));
         }
         let patience = Duration::from_secs(if options.impatient { 1 } else { 60 });
         let server = server.limits(|limits| limits.shutdown_time = patience);

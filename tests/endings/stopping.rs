@@ -62,6 +62,31 @@ fn a_signal_winds_down_a_command() {
 }
 
 #[test]
+fn a_signal_during_set_up_drops_what_that_has_opened() {
+    for words in [&[][..], &["--http", "0"], &["list"]] {
+        let mut owner = Owner::spawn(|command| _ = command.arg("--wait-at-start").args(words));
+        let child = child_of(&owner);
+        owner.signal("TERM");
+        assert_eq!(owner.exit().code(), Some(130), "{words:?}");
+        assert!(!is_running(child), "{words:?}");
+    }
+}
+
+#[test]
+fn set_up_that_blocks_may_finish_after_a_signal_but_cannot_keep_the_process() {
+    let signalled = |millis| {
+        let owner = Owner::spawn(|command| _ = command.args(["--block-at-start", millis]));
+        eventually("set-up blocks", || !owner.file("blocking").is_empty());
+        owner.signal("TERM");
+        owner
+    };
+    let mut brief = signalled("200");
+    assert!(brief.exit().success());
+    assert_eq!(brief.file("ledger"), "closed\n");
+    assert_eq!(signalled("600000").exit().code(), Some(if cfg!(unix) { 128 + 15 } else { 130 }));
+}
+
+#[test]
 fn state_that_owns_a_runtime_is_dropped_where_it_may_block() {
     for way in WAYS {
         let mut owner = Owner::start(way);

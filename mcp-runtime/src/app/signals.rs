@@ -1,6 +1,7 @@
 //! The ways in which a host, an operator or a supervisor asks the process to stop.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -13,7 +14,41 @@ use crate::base::sync::lock;
 /// hosts follow SIGINT with SIGTERM at once. So a second signal waits until this long after the first.
 const ECHO_TIME: Duration = Duration::from_millis(300);
 
+/// How long set-up that blocks may go on after a signal. Hosts kill about two seconds after theirs.
+const SET_UP_PATIENCE: Duration = Duration::from_secs(1);
+
 static HAS_COME: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
+static IS_SETTING_UP: AtomicBool = AtomicBool::new(false);
+
+/// Catches the signals during the author's set-up, so that what it has opened can be dropped. Set-up
+/// that blocks cannot be stopped, so until this is dropped a signal soon ends the process.
+#[cfg(feature = "cli")]
+pub(crate) struct SettingUp(());
+
+#[cfg(feature = "cli")]
+impl SettingUp {
+    pub(crate) fn begin() -> Result<Self, SetupError> {
+        IS_SETTING_UP.store(true, Ordering::Release);
+        let setting_up = Self(());
+        catch().map(|_| setting_up)
+    }
+
+    /// Awaits set-up, or at a signal drops it and gives `None`.
+    pub(crate) async fn end_with<T>(self, set_up: impl Future<Output = T>) -> Option<T> {
+        let signalled = async {
+            first_signal().await;
+            None
+        };
+        crate::base::sync::race(async { Some(set_up.await) }, signalled).await
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Drop for SettingUp {
+    fn drop(&mut self) {
+        IS_SETTING_UP.store(false, Ordering::Release);
+    }
+}
 
 /// Catches the signals for the rest of the process, and gives a future that is ready once one has
 /// come. A second ends the process.
@@ -24,7 +59,25 @@ pub(crate) fn catch() -> Result<impl Future<Output = ()> + use<>, SetupError> {
         listen().map_err(|error| SetupError(format!("cannot catch signals: {error}")))?;
         *are_caught = true;
     }
-    Ok(async { drop(HAS_COME.subscribe().wait_for(|has_come| *has_come).await) })
+    Ok(first_signal())
+}
+
+async fn first_signal() {
+    let _ = HAS_COME.subscribe().wait_for(|has_come| *has_come).await;
+}
+
+/// Acts on the first signal, and returns when a second should count.
+fn announce(exit_code: i32) {
+    HAS_COME.send_replace(true);
+    std::thread::sleep(ECHO_TIME);
+    let is_setting_up = || IS_SETTING_UP.load(Ordering::Acquire);
+    if is_setting_up() {
+        std::thread::sleep(SET_UP_PATIENCE - ECHO_TIME);
+    }
+    if is_setting_up() {
+        crate::base::stderr::flush();
+        std::process::exit(exit_code);
+    }
 }
 
 /// On a thread of its own, which works however stuck the runtime is.
@@ -41,11 +94,9 @@ fn listen() -> io::Result<()> {
     let wanted = [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up);
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     let attend = move || {
-        signals.forever().next();
-        HAS_COME.send_replace(true);
-        std::thread::sleep(ECHO_TIME);
-        let second = signals.forever().next();
-        std::process::exit(128 + second.unwrap_or_default());
+        let mut next = || 128 + signals.forever().next().unwrap_or_default();
+        announce(next());
+        std::process::exit(next());
     };
     crate::base::sync::spawn(
         std::thread::Builder::new().name("mcp-signals".into()),
@@ -58,6 +109,7 @@ fn listen() -> io::Result<()> {
     use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
     use crate::base::sync::race;
+    use crate::transport::wind_down::INTERRUPTED;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut events = (ctrl_c()?, ctrl_break()?, ctrl_close()?, ctrl_shutdown()?);
@@ -67,11 +119,10 @@ fn listen() -> io::Result<()> {
             runtime.block_on(race(race(a.recv(), b.recv()), race(c.recv(), d.recv())));
         };
         next();
-        HAS_COME.send_replace(true);
-        std::thread::sleep(ECHO_TIME);
+        announce(INTERRUPTED.into());
         next();
         crate::base::stderr::flush();
-        std::process::exit(130);
+        std::process::exit(INTERRUPTED.into());
     };
     crate::base::sync::spawn(
         std::thread::Builder::new().name("mcp-signals".into()),

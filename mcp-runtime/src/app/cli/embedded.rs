@@ -66,12 +66,13 @@ impl<O: Args> Cli<O> {
     ) -> ExitCode {
         let options = Options::new(Command::clone(&self.command), O::augment_args).embedded();
         let outcome: Outcome = async {
-            let job = match Job::begin(&server.identity, options, self.matches.clone())? {
-                Begun::Done(code) => return Ok(code),
-                Begun::Waiting(job) => job,
-            };
-            let setting_up = set_up(server, job.own_options()?).finish();
-            job.finish(setting_up.await).await
+            let (job, setting_up) =
+                match Job::begin(&server.identity, options, self.matches.clone())? {
+                    Begun::Done(code) => return Ok(code),
+                    Begun::Waiting(job, setting_up) => (job, setting_up),
+                };
+            let set_up = set_up(server, job.own_options()?).finish();
+            job.finish(setting_up.end_with(set_up).await).await
         }
         .await;
         report(outcome)

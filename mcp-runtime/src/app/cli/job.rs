@@ -10,15 +10,17 @@ use super::options::Options;
 use super::terminal::{self, Terminal, say};
 use super::{Outcome, REVISION, check, choice, http, install, invoke, list, traffic};
 use crate::app::run::start_logging;
+use crate::app::signals::SettingUp;
 use crate::base::sync::{BoxFuture, run_on_pool};
 use crate::model::core::Identity;
 use crate::transport::in_process::connection::{Connection, Profile};
+use crate::transport::wind_down::INTERRUPTED;
 use crate::{Result, Revision, Server};
 
 pub(super) enum Begun {
     /// The command needed no set-up.
     Done(ExitCode),
-    Waiting(Box<Job>),
+    Waiting(Box<Job>, SettingUp),
 }
 
 /// What is to be done with the server once it is set up.
@@ -87,13 +89,14 @@ impl Job {
         };
         crate::base::stderr::guard();
         start_logging(matches!(work, Work::Command(..)));
-        Ok(Begun::Waiting(Box::new(Self {
+        let job = Box::new(Self {
             options,
             matches,
             work,
             #[cfg(feature = "bundle")]
             before_set_up: super::bundle::Labels::of(server),
-        })))
+        });
+        Ok(Begun::Waiting(job, SettingUp::begin().map_err(|error| error.0)?))
     }
 
     /// The author's options, for set-up. Those that are secret stay out of errors from here on.
@@ -105,12 +108,14 @@ impl Job {
             .map_err(|error| error.to_string().trim_start_matches("error: ").into())
     }
 
-    /// Boxed, so that it is compiled once and not with each program's set-up.
-    pub(super) fn finish(self: Box<Self>, set_up: Result<Server>) -> BoxFuture<Outcome> {
+    /// `set_up` is `None` if a signal stopped it. The future is boxed, so that it is compiled once
+    /// and not with each program's set-up.
+    pub(super) fn finish(self: Box<Self>, set_up: Option<Result<Server>>) -> BoxFuture<Outcome> {
         #[cfg(feature = "bundle")]
         let before_set_up = self.before_set_up;
         let Self { options, matches, work, .. } = *self;
         Box::pin(async move {
+            let Some(set_up) = set_up else { return Ok(ExitCode::from(INTERRUPTED)) };
             let server = set_up.map_err(|error| format!("{error:#}"))?;
             let one_call = matches!(&work, Work::Command(name, _) if name == "call");
             let server = choice::apply(server, &options.given(&matches), one_call);

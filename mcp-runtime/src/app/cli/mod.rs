@@ -106,15 +106,15 @@ impl Server {
         set_up: impl FnOnce(Self, O) -> S,
     ) -> ExitCode {
         report(read(&self.identity, O::augment_args).and_then(|(options, matches)| {
-            let job = match Job::begin(&self.identity, options, matches)? {
+            let (job, setting_up) = match Job::begin(&self.identity, options, matches)? {
                 Begun::Done(code) => return Ok(code),
-                Begun::Waiting(job) => job,
+                Begun::Waiting(job, setting_up) => (job, setting_up),
             };
             let own = job.own_options()?;
             let outcome = self.on_runtime(|server, runtime| {
                 // Called outside async code, so that set-up that is not async may block.
-                let setting_up = set_up(server, own).finish();
-                runtime.block_on(async { job.finish(setting_up.await).await })
+                let set_up = setting_up.end_with(set_up(server, own).finish());
+                runtime.block_on(async { job.finish(set_up.await).await })
             });
             outcome.map_err(|error| error.0)?
         }))

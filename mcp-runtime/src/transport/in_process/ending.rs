@@ -32,7 +32,7 @@ impl Ending {
             crate::base::stderr::say(&format!("error: {error}"));
         }
         crate::base::stderr::flush();
-        std::process::exit(130);
+        std::process::exit(crate::transport::wind_down::INTERRUPTED.into());
     }
 
     /// Winds the server down, and blocks this thread until that is done.
