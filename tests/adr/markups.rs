@@ -34,6 +34,23 @@ const LAYOUTS: &[(&str, &str)] = &[
         "rst",
         "Café\n====\n\n============ ========== ====\nStatus       Date       Tags\n============ ========== ====\n@~2020-01-02 a, b\n============ ========== ====\n",
     ),
+    ("rst", "Café\n====\n\n:Status: @\n:Date: 2020-01-02\n:Tags: - a\n       - b\n"),
+    ("rst", "Café\n====\n\n:Date: 2020-01-02\n:Tags: a, b\n\nStatus\n------\n\n:bdg:`@`\n"),
+    (
+        "rst",
+        "Café\n====\n\n+-----------------------+\n| About this record     |\n+========+==============+\n| Status | @~|\n+--------+--------------+\n| Date   | 2020-01-02   |\n+--------+--------------+\n| Tags   | a, b         |\n+--------+--------------+\n",
+    ),
+    (
+        "rst",
+        "Café\n====\n\n====  ==========\n状态  @\n日期  2020-01-02\n标签  a, b\n====  ==========\n",
+    ),
+    ("adoc", "= Café\n\n|===\n2+|About\n|Status |@\n|Date |2020-01-02\n|Tags |a, b\n|===\n"),
+    (
+        "adoc",
+        "= Café\n\n[cols=3]\n|===\n|Owner |Ann .2+|Board\n|Status |@\n|Date 2+|2020-01-02\n|Tags 2+|a, b\n|===\n",
+    ),
+    ("adoc", "= Café\n:adr-status: @\n:adr-date: 2020-01-02\n:tags: a, b\n"),
+    ("adoc", "= Café\n\n*Statut* : @ · *Date* : 2020-01-02\n\nTags: a, b\n"),
     ("adoc", "= 1. Café\n:toc:\n:status: @\n:revdate: 2020-01-02\n:keywords: a, b\n\n== Context\n"),
     (
         "adoc",
@@ -116,11 +133,154 @@ fn a_history_in_a_table_gains_a_row() {
             "T\n====\n\nStatus\n------\n\n.. list-table::\n\n   * - Date\n     - Status\n   * - 2020-01-02\n     - Proposed\n   * - 2020-02-02\n     - Accepted\n@",
             "   * - TODAY\n     - Deprecated\n",
         ),
+        (
+            "0001-a.rst",
+            "T\n====\n\nStatus\n------\n\n=== ========== ======\nBy  Date       Status\n=== ========== ======\nAnn 2020-01-02 Proposed\nBo  2020-02-02 Accepted\n@=== ========== ======\n",
+            "..  TODAY Deprecated\n",
+        ),
+        (
+            "0001-a.rst",
+            "T\n====\n\nStatus\n------\n\n+------------+------------+\n| Date       | Status     |\n+============+============+\n| 2020-01-02 | Proposed   |\n+------------+------------+\n\
+             | 2020-02-02 | Accepted   |\n|            | by all     |\n+------------+------------+\n@",
+            "| TODAY | Deprecated |\n+------------+------------+\n",
+        ),
     ] {
         let mut project = Project::empty();
         project.write(file, log.replace('@', ""));
         project.set_status(1, "deprecated");
         assert_eq!(project.read(file), log.replace('@', row));
+    }
+}
+
+#[test]
+fn a_history_gains_its_entry_after_all_of_the_last_one() {
+    for (file, heading, rest) in [
+        ("0001-a.md", "## Status", "  board\n  - Ann abstained\n"),
+        ("0001-a.rst", "T\n====\n\nStatus\n------", "  board\n\n  Ann abstained.\n"),
+        ("0001-a.adoc", "== Status", "board\n** Ann abstained\n"),
+    ] {
+        let log =
+            format!("{heading}\n\n* 2020-01-02 Proposed\n* 2020-02-02 Accepted by the\n{rest}");
+        let mut project = Project::empty();
+        project.write(file, format!("{log}\nSee the minutes.\n"));
+        project.set_status(1, "deprecated");
+        assert_eq!(project.read(file), format!("{log}* TODAY Deprecated\n\nSee the minutes.\n"));
+    }
+}
+
+#[test]
+fn a_link_splits_no_block_and_leaves_no_trace() {
+    for (extension, layout) in [
+        ("rst", "T\n====\n\nStatus\n------\n\nAccepted\n\n@\n\nAs shown::\n\n   code\n"),
+        (
+            "rst",
+            "T\n====\n\nStatus\n------\n\nAccepted\n\n@\n\n.. note::\n\n   Mind.\n\n   .. code::\n\n      x\n",
+        ),
+        ("rst", "T\n====\n\n:Status: Accepted\n\n   After a vote.\n:@\n:Date: 2020-01-02\n"),
+        ("adoc", "= T\n\n== Status\n\nAccepted\n\n@\n\n[NOTE]\n====\nMind.\n====\n"),
+        ("adoc", "= T\n\n== Status\n\n====\nAccepted\n\n@\n====\n"),
+        ("md", "# T\n\n## Status\n\nAccepted\n\nAfter a vote.\n\n@\n\nAs shown:\n\n```\nx\n```\n"),
+        ("md", "# T\n\n- Status: Accepted\n  - after a vote\n- @\n- Date: 2020-01-02\n"),
+    ] {
+        let (mut project, file) = (Project::empty(), format!("0002-b.{extension}"));
+        let (above, below) = layout.split_once('@').unwrap();
+        let unlinked = above.trim_end_matches(['\n', ':', '-', ' ']).to_owned() + below;
+        project.write("0001-a.md", "Status: Accepted\n");
+        project.write(&file, &unlinked);
+        project.call(
+            "update_adr_status",
+            json!({"id": 1, "status": "superseded", "superseded_by": 2}),
+        );
+        let text = project.read(&file);
+        let link = text.strip_prefix(above).and_then(|rest| rest.strip_suffix(below));
+        assert!(
+            link.is_some_and(|it| it.starts_with("Supersedes") && !it.contains('\n')),
+            "{text}"
+        );
+        project.set_status(1, "accepted");
+        assert_eq!(project.read(&file), unlinked);
+    }
+}
+
+#[test]
+fn what_is_drawn_around_a_status_stays_in_line() {
+    let grid = |cell: &str| {
+        format!("+--------+------------+\n| Status | {cell} |\n+--------+------------+\n")
+    };
+    let heading =
+        |status: &str, rule: usize| format!("T\n====\n\nStatus: {status}\n{}\n", "-".repeat(rule));
+    for (before, after) in [
+        (grid("已弃用    "), grid("Accepted  ").replace("Acc", "acc")),
+        (grid("❌ Draft  "), grid("Accepted  ")),
+        (heading("Draft", 13), heading("Accepted", 16)),
+        (heading("Deprecated", 18), heading("Accepted", 16)),
+        (heading("Draft", 40), heading("Accepted", 40)),
+    ] {
+        let mut project = Project::empty();
+        project.write("0001-a.rst", before);
+        project.set_status(1, "accepted");
+        assert_eq!(project.read("0001-a.rst"), after);
+    }
+
+    let mut project = Project::empty();
+    let rule = "+--------+---------------+\n";
+    project.write(
+        "0001-a.rst",
+        format!("{rule}| Status | Superseded by |\n|        | :doc:`0002-b` |\n{rule}"),
+    );
+    project.refuses("update_adr_status", json!({"id": 1, "status": "accepted"}), "on one line");
+}
+
+#[test]
+fn a_new_record_keeps_what_gives_its_fields_their_form() {
+    for (extension, header) in [
+        ("rst", ".. meta::\n   :keywords: x\n\nNew\n====\n\n:Status: Proposed\n:Date: @\n"),
+        (
+            "rst",
+            "New\n====\n\n.. sidebar:: Facts\n\n   :Status: Proposed\n   :Date: @\n   :Tags: x\n",
+        ),
+        ("adoc", "= New\n\n[%hardbreaks]\nStatus: Proposed\nDate: @\nTags: x\n"),
+        (
+            "adoc",
+            "= New\n:jbake-type: page\n:jbake-status: published\n\nStatus:: Proposed\nDate:: @\nTags:: x\n",
+        ),
+    ] {
+        let mut project = Project::empty();
+        project.write(&format!("0001-a.{extension}"), header.replace('@', "2020-01-02"));
+        let new = project.create("New", json!({"tags": ["x"]}));
+        let text = project.read(&new);
+        assert!(text.starts_with(&header.replace('@', "TODAY")), "{text}");
+    }
+
+    let mut project = Project::empty();
+    project.write("0001-a.adoc", "= A\n\nStatus: Accepted +\nDate: 2020-01-02\n");
+    let new = project.create("B", json!({"tags": ["x"], "supersedes": 1, "status": "accepted"}));
+    let header = "= B\n\nStatus: Accepted +\nSupersedes: xref:0001-a.adoc[0001-a] +\nDate: TODAY\n\nTags: x\n";
+    assert!(project.read(&new).starts_with(header), "{}", project.read(&new));
+}
+
+/// Asciidoctor renders each of these with the structure and the characters of its Markdown.
+#[test]
+fn lists_and_code_keep_their_meaning_in_asciidoc() {
+    let mut project = Project::empty();
+    project.write("0001-a.adoc", "= A\n\nStatus:: Accepted\n");
+    for (nth, (markdown, asciidoc)) in [
+        ("3. a\n4. b\n\n- c", "[start=3]\n. a\n. b\n\n//\n\n* c"),
+        ("- a\n\n  b\n\n  - c\n\n  d", "* a\n+\nb\n\n** c\n\n+\nd"),
+        ("- a\n  - b\n\n  1. c", "* a\n** b\n\n+\n{empty}\n\n.. c"),
+        (
+            "`a -> b`, `a <= b`, `f(...)`, `log -- x`",
+            r"`a \-> b`, `a \<= b`, `f(\...)`, `log \-- x`",
+        ),
+        ("`a`'s `b`s *`c`* \"`d`\" 用`e`和", "``a``'s ``b``s __``c``__ &#34;``d``\" 用``e``和"),
+        ("```c#\nx\n```", "[source,c#]\n----\nx\n----"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let new = project.create(&format!("Case {nth}"), json!({"context": markdown}));
+        let text = project.read(&new);
+        assert!(text.contains(&format!("== Context\n\n{asciidoc}\n\n== Decision")), "{text}");
     }
 }
 

@@ -29,7 +29,7 @@ const LABELS: &[(Key, &str)] = &[
     ),
     (
         Key::Date,
-        "date,decision date,date of decision,date decided,decided,decided on,date proposed,date accepted,created,created at,created on,date created,creation date,revdate,datum,dato,fecha,data,дата,日期,日付,날짜",
+        "date,adr date,decision date,date of decision,date decided,decided,decided on,date proposed,date accepted,created,created at,created on,date created,creation date,revdate,datum,dato,fecha,data,дата,日期,日付,날짜",
     ),
     (
         Key::Tags,

@@ -23,6 +23,8 @@ struct Open<'a> {
     plain: String,
     has_marks: bool,
     ends_with_mark: bool,
+    /// Where in `inline` the latest code begins, while it has AsciiDoc's single backticks.
+    single_code: Option<usize>,
 }
 
 struct Converter<'a> {
@@ -81,26 +83,39 @@ impl Converter<'_> {
 
     fn text(&mut self, text: &str) {
         // A mark ends only before a space or closing punctuation.
-        let touches =
-            !text.starts_with(|c: char| c.is_whitespace() || ".,:;!?)]}/-'\"".contains(c));
+        let closing = if self.is_rst { ".,:;!?)]}/-'\"" } else { ".,:;!?)]}/-" };
+        let touches = !text.starts_with(|c: char| c.is_whitespace() || closing.contains(c));
         if std::mem::take(&mut self.top.ends_with_mark) && touches {
-            self.separate(self.top.inline.ends_with('`'));
+            self.separate(false);
         }
+        self.top.single_code = None;
         self.top.inline += &self.escape(text);
         self.top.plain += text;
     }
 
     /// Parts a mark from the word beside it, invisibly. AsciiDoc's doubled marks need no parting.
-    fn separate(&mut self, is_single: bool) {
-        if self.is_rst || is_single {
+    fn separate(&mut self, before_link: bool) {
+        self.double_code();
+        if self.is_rst || before_link {
             self.top.inline += if self.is_rst { r"\ " } else { "{empty}" };
         }
     }
 
+    fn double_code(&mut self) {
+        if let Some(start) = self.top.single_code.take() {
+            self.top.inline.insert(start, '`');
+            self.top.inline.push('`');
+        }
+    }
+
+    /// Whether a mark that began here would touch a word.
+    fn is_in_word(&self) -> bool {
+        self.top.inline.ends_with(|c: char| !c.is_whitespace() && !"([{/-".contains(c))
+    }
+
     fn mark(&mut self, marked: &str, plain: &str) {
-        let last = self.top.inline.chars().next_back();
-        if last.is_some_and(|c| !c.is_whitespace() && !"([{/-".contains(c)) {
-            self.separate(!marked.starts_with(['*', '_']));
+        if self.is_in_word() {
+            self.separate(marked.starts_with("link:"));
         }
         self.top.inline += marked;
         self.top.plain += plain;
@@ -113,7 +128,22 @@ impl Converter<'_> {
         } else if self.is_rst {
             self.mark(&format!("``{code}``"), code);
         } else {
-            self.mark(&format!("`{}`", self.escape(code)), code);
+            // Even in code, AsciiDoc makes arrows, dashes and the like of these.
+            let replaced = pattern!(r"[-=]>|<[-=]|\.\.\.|\((C|R|TM)\)|\b--\b|\b'\pL");
+            let escaped = self.escape(code);
+            let escaped = replaced.replace_all(&escaped, r"\$0").replace(" -- ", r" \-- ");
+            // A quotation mark and a backtick together would make a curved quotation mark.
+            if self.top.inline.ends_with(['"', '\'']) {
+                let quote = self.top.inline.pop().map_or(0, u32::from);
+                self.top.inline += &format!("&#{quote};");
+            }
+            // To AsciiDoc, the underscores of emphasis are part of a word.
+            let touches = self.is_in_word() || self.top.tag == Some(Tag::Emphasis);
+            self.mark(&format!("`{escaped}`"), code);
+            self.top.single_code = Some(self.top.inline.len() - escaped.len() - 2);
+            if touches {
+                self.double_code();
+            }
         }
     }
 
@@ -123,7 +153,7 @@ impl Converter<'_> {
         let lines: Vec<_> =
             inline.lines().map(str::trim).filter(|it| !it.is_empty()).map(escape).collect();
         self.top.blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
-        self.top.ends_with_mark = false;
+        (self.top.ends_with_mark, self.top.single_code) = (false, None);
     }
 
     fn close(&mut self) {
@@ -159,6 +189,15 @@ impl Converter<'_> {
                 } else {
                     self.asciidoc_block(&done, &inline)
                 };
+                // Without a comment between them, AsciiDoc joins two lists or nests the second.
+                if let Some(above) = self.top.blocks.last_mut()
+                    && !self.is_rst
+                    && matches!(done.tag, Some(Tag::List(_)))
+                    && self.top.tag != Some(Tag::Item)
+                    && is_list(above)
+                {
+                    *above += "\n\n//";
+                }
                 self.top.blocks.extend(Some(block).filter(|block| !block.is_empty()));
             }
         }
@@ -210,24 +249,37 @@ impl Converter<'_> {
                     if matches!(self.top.tag, Some(Tag::List(Some(_)))) { "." } else { "*" };
                 let mut item = marker.repeat(lists.count());
                 for (nth, block) in done.blocks.iter().enumerate() {
-                    let is_list = pattern!(r"^[*.]+ ").is_match(block);
+                    let follows_list = nth > 0 && is_list(&done.blocks[nth - 1]);
+                    let is_list = is_list(block);
                     let is_text = !is_list && !pattern!(r"^(\[|----|____)").is_match(block);
                     item += match (nth, is_text, is_list) {
                         (0, true, _) => " ",
                         (0, _, true) => " {empty}\n",
                         (0, ..) => " {empty}\n+\n",
-                        (_, _, true) => "\n",
+                        // The blank line leaves the inner list, and only text keeps a second from nesting.
+                        (_, _, true) if follows_list => "\n\n+\n{empty}\n\n",
+                        _ if follows_list => "\n\n+\n",
+                        (1, _, true) if !item.contains("\n+\n") => "\n",
+                        (_, _, true) => "\n\n",
                         _ => "\n+\n",
                     };
                     item += block;
                 }
                 if done.blocks.is_empty() { item + " {empty}" } else { item }
             }
-            Some(Tag::List(_)) => done.blocks.join("\n"),
+            Some(Tag::List(first)) => {
+                let start = first.filter(|first| *first != 1).map(|it| format!("[start={it}]\n"));
+                start.unwrap_or_default() + &done.blocks.join("\n")
+            }
             Some(Tag::Table(_)) => table(Markup::AsciiDoc, &done.rows, true),
             _ => all,
         }
     }
+}
+
+/// Whether `block` is an AsciiDoc list.
+fn is_list(block: &str) -> bool {
+    pattern!(r"^(\[start=[0-9]+\]\n)?[*.]+ ").is_match(block)
 }
 
 fn rst_block(done: &Open, inline: &str) -> String {
@@ -267,5 +319,5 @@ fn rst_block(done: &Open, inline: &str) -> String {
 
 fn language<'a>(kind: &'a CodeBlockKind) -> Option<&'a str> {
     let CodeBlockKind::Fenced(info) = kind else { return None };
-    pattern!(r"^[A-Za-z][A-Za-z0-9+-]*").find(info).map(|name| name.as_str())
+    pattern!(r"^[A-Za-z][A-Za-z0-9+#-]*").find(info).map(|name| name.as_str())
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Outcome;
 use crate::read::line::{Kind, whole_lines};
-use crate::read::markup::Markup;
+use crate::read::markup::{Markup, rst};
 use crate::read::name::Name;
 use crate::read::outline::{Field, Form, Outline};
 use crate::read::record::Record;
@@ -39,32 +39,42 @@ pub fn edited(outline: &Outline, edits: Vec<Edit>) -> Option<String> {
 /// reStructuredText draws its tables and underlines, so text that changes in length takes them along.
 fn realign(outline: &Outline, (range, new): &Edit) -> Option<Vec<Edit>> {
     let source = outline.source;
-    let growth = new.chars().count() as isize - source[range.clone()].chars().count() as isize;
+    let growth = rst::width(new) as isize - rst::width(&source[range.clone()]) as isize;
+    // What lies between the two ends of a wrapped value includes the table's other columns.
+    let is_wrapped = source[range.clone()].contains(['\r', '\n']);
     let is_drawn = |table: &Range<usize>| {
         source[table.clone()].starts_with(['+', '=']) && table.contains(&range.start)
     };
     let row = whole_lines(source, range);
-    for line in outline.body().iter().filter(|_| growth != 0) {
+    for line in outline.body().iter().filter(|_| growth != 0 || is_wrapped) {
         match &line.kind {
             Kind::Cell { table, .. } if is_drawn(table) => {
+                // A history's new row comes drawn already.
+                let is_entry =
+                    |it: &Field| it.form == Form::Row && table.contains(&it.source.start);
+                if new.contains(['\r', '\n']) && outline.fields.iter().any(is_entry) {
+                    break;
+                }
                 let padding = pattern!(r" *\|| {2,}|$").find_at(&source[..row.end], range.end)?;
                 let spaces = padding.as_str().trim_end_matches('|').len();
                 let left =
                     if padding.is_empty() { 0 } else { spaces.checked_add_signed(-growth)? };
-                let fits = !new.contains('\n') && (left > 0 || padding.is_empty());
+                let fits = !is_wrapped && !new.contains('\n') && (left > 0 || padding.is_empty());
                 let at = padding.start()..padding.start() + spaces;
                 return fits.then(|| vec![(at, " ".repeat(left))]);
             }
-            Kind::Heading(_)
-                if line.source.contains(&range.start) && growth > 0 && !new.contains('\n') =>
-            {
+            Kind::Heading(_) if line.source.contains(&range.start) && !new.contains('\n') => {
+                let width = rst::width(source[row].trim_end());
+                let needed = width.saturating_add_signed(growth);
                 let rules =
                     pattern!(r"(?mR)^[[:punct:]]+$").find_iter(&source[line.source.clone()]);
-                let longer = |rule: regex::Match| {
-                    let end = line.source.start + rule.end();
-                    (end..end, rule.as_str()[..1].repeat(growth.unsigned_abs()))
+                // A rule that fitted exactly goes on fitting. Any other changes only if it must.
+                let redrawn = |rule: regex::Match| {
+                    let length = if rule.len() == width { needed } else { needed.max(rule.len()) };
+                    let start = line.source.start + rule.start();
+                    (start..start + rule.len(), rule.as_str()[..1].repeat(length))
                 };
-                return Some(rules.map(longer).collect());
+                return Some(rules.map(redrawn).collect());
             }
             _ => {}
         }
@@ -198,12 +208,37 @@ pub fn sibling(outline: &Outline, field: &Field, label: &str, value: &str) -> Op
             && other.block != own
             && (adjacent(source, &other.block, &own) || adjacent(source, &own, &other.block))
     };
+    // AsciiDoc runs lines together unless they end in ` +`, which a paragraph's last line does not.
+    let is_broken =
+        |text: &str| outline.markup == Markup::AsciiDoc && text.trim_end().ends_with(" +");
+    let after = if is_broken(&source[own.clone()]) { " +" } else { after };
+    let is_last = is_broken(&source[..own.start]) && after != " +";
     let is_tight = field.form == Form::Cell
         || pattern!(r"^\s*([-*+]\s|[>:])").is_match(before)
-        || outline.fields.iter().any(touches);
+        || (outline.fields.iter().any(touches) && !is_last);
     let gap = line_end(source, own.end).repeat(if is_tight { 1 } else { 2 });
     let label = cased(label, &source[field.label.clone()]);
-    Some((field.block.end..field.block.end, format!("{gap}{before}{label}{between}{value}{after}")))
+    let end = block_end(source, field.block.end, indent(&source[field.block.clone()]), false);
+    Some((end..end, format!("{gap}{before}{label}{between}{value}{after}")))
+}
+
+pub fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// The end of all that belongs to the line that ends at `end`: what is indented beyond `margin` and,
+/// if it `wraps`, the rest of its paragraph.
+pub fn block_end(source: &str, mut end: usize, margin: usize, wraps: bool) -> usize {
+    let lines = pattern!(r"^(?:\r\n|\r|\n)((?:[ \t]*[\r\n])*)([ \t]*\S[^\r\n]*)");
+    let goes_on = pattern!(r"^\s*([\pL(]|\*{2,}\s)");
+    while let Some(next) = lines.captures(&source[end..]) {
+        let is_wrapped = wraps && next[1].is_empty() && goes_on.is_match(&next[2]);
+        if !is_wrapped && indent(&next[2]) <= margin {
+            break;
+        }
+        end += next[0].len();
+    }
+    end
 }
 
 /// Whether `second` begins on the line after `first`.

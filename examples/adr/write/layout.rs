@@ -309,10 +309,30 @@ impl Layout<'_> {
             (at, if is_blank { copy.trim_end().to_owned() } else { copy })
         };
         let blocks = fields.chunk_by(|a, b| a.block == b.block);
+        let blocks = blocks.filter(|fields| fields.iter().any(|field| value(field).is_some()));
+        let mut blocks: Vec<_> = blocks.map(block).collect();
+        for nth in 0..blocks.len() {
+            if let Some(at) = self.opener(&blocks[nth])
+                && !blocks.iter().any(|(other, _)| other.contains(&at.start))
+            {
+                blocks.push((at.clone(), model.source[at].to_owned()));
+            }
+        }
         blocks
-            .filter(|fields| fields.iter().any(|field| value(field).is_some()))
-            .map(block)
-            .collect()
+    }
+
+    /// The line that gives a field its form: a directive such as `.. meta::`, or `[%hardbreaks]`.
+    fn opener(&self, (at, text): &Block) -> Option<Range<usize>> {
+        let opener = match self.name.markup {
+            Markup::Rst if text.starts_with([' ', '\t']) => {
+                pattern!(r"(?m)^(\.\. +[\w:-]+ ?::.*)\n(?:[ \t].*\n|\n)*\z")
+            }
+            Markup::AsciiDoc if !text.contains("|===") => {
+                pattern!(r"(?m)^(\[(?:%hardbreaks|horizontal).*\])\n\z")
+            }
+            _ => return None,
+        };
+        Some(opener.captures(&self.model.source[..at.start])?.get(1)?.range())
     }
 
     /// The model's headings in the model's order, and the standard ones that it lacks.

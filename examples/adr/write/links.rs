@@ -6,7 +6,8 @@ use std::path::{Component, Path};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::edit::{
-    Edit, append, bullet, edited, fill, first_right, insert, paragraph, sibling, under_title,
+    Edit, append, block_end, bullet, edited, fill, first_right, insert, paragraph, sibling,
+    under_title,
 };
 use crate::Outcome;
 use crate::read::line::{Kind, whole_lines};
@@ -82,11 +83,18 @@ pub fn add_supersedes(name: &Name, source: &str, link: &str, condition: &str) ->
     let sentence = format!("Supersedes {value}");
     let beside_status = stated.last().and_then(|stated| match stated.field.form {
         Form::Section => {
-            let last = outline
-                .fields(Key::Status)
-                .filter(|field| field.label == stated.field.label)
-                .last()?;
-            Some(insert(source, last.block.end, &format!("\n\n{sentence}")))
+            // It follows the plain lines after the status, so that it splits no note, and parts
+            // no code from the words that introduce it.
+            let mut end = stated.field.block.end;
+            for field in outline.fields(Key::Status).filter(|it| it.label == stated.field.label) {
+                let Some(gap) = source.get(end..field.block.start) else { continue };
+                let line = source[field.block.clone()].trim_end();
+                if !gap.trim().is_empty() || line.ends_with(':') || line.starts_with('.') {
+                    break;
+                }
+                end = field.block.end;
+            }
+            Some(insert(source, block_end(source, end, 0, true), &format!("\n\n{sentence}")))
         }
         // log4brains looks for it in a list under `## Links`.
         _ if matches!(name.scheme, Scheme::Dated { .. }) && name.markup == Markup::Markdown => {
@@ -232,8 +240,8 @@ fn with_its_gap(source: &str, lines: Range<usize>) -> Range<usize> {
     let (before, after) = (&source[..lines.start], &source[lines.end..]);
     let end = lines.end + pattern!(r"^(\r\n|\r|\n)?").find(after).map_or(0, |it| it.len());
     let rest = &source[end..];
-    let is_alone =
-        pattern!(r"^[ \t]*(\r|\n|$)").is_match(rest) && !pattern!(r"^\s*\n[ \t]+\S").is_match(rest);
+    let is_alone = pattern!(r"^(={4,}|\*{4,}|[ \t]*)(\r|\n|$)").is_match(rest)
+        && !pattern!(r"^\s*\n[ \t]+\S").is_match(rest);
     let opener =
         pattern!(r"(?:\r?\n)?(\r?\n(?:(?:\.\. \w+::\s*|\[[A-Z]+\]\r?|> \[![A-Z]+\]\r?)\n)?)\z");
     let above = opener

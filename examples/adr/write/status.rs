@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::edit::{
-    Edit, add_field, adjacent, append, apply, cased, edited, fill, first_right, insert, overwrite,
-    paragraph, quoted, unix_lines,
+    Edit, add_field, adjacent, append, apply, block_end, cased, edited, fill, first_right, indent,
+    insert, overwrite, paragraph, quoted, unix_lines,
 };
 use super::links::holds;
 use crate::Outcome;
-use crate::read::line::{Line, whole_lines};
+use crate::read::line::{Kind, Line, whole_lines};
 use crate::read::markup::Markup;
 use crate::read::name::Name;
 use crate::read::outline::{Field, Form, Outline};
@@ -54,7 +54,7 @@ pub fn set(name: &Name, source: &str, status: &str, successor: Option<&str>) -> 
         edited(&after, vec![add_status(&after, status, &by)])
     };
     let bare = with_status(None)
-        .ok_or("the new status does not fit its table, so widen the column or edit it by hand")?;
+        .ok_or("the old or the new status does not fit on one line of its table, so widen the column or edit it by hand")?;
     let candidates = match successor {
         Some(link) => {
             let after = Outline::parse(name.markup, &bare);
@@ -94,13 +94,14 @@ fn restate(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option
         // A link cannot lie within emphasis in reStructuredText, so it follows the closing mark.
         let marks = source[old.end..].bytes().take_while(|byte| b"*`".contains(byte)).count();
         let closing = &source[old.end..][..if outline.markup == Markup::Rst { marks } else { 0 }];
-        let word = match pattern!(r"^([*`]+)\pL+([*`]+)\s").captures(&source[old.clone()]) {
-            // `**Superseded** by ..` loses its link, and keeps its emphasis.
-            Some(marks) if outline.markup == Markup::Rst => {
-                format!("{}{word}{}", &marks[1], &marks[2])
-            }
-            _ => word,
-        };
+        let word =
+            match pattern!(r"^((?::[\w:-]+:)?[*`]+)\pL+([*`]+)\s").captures(&source[old.clone()]) {
+                // `**Superseded** by ..` loses its link, and keeps its emphasis.
+                Some(marks) if outline.markup == Markup::Rst => {
+                    format!("{}{word}{}", &marks[1], &marks[2])
+                }
+                _ => word,
+            };
         if let Some(earlier) = earlier {
             return Some((old.start..old.end + earlier[0].len(), format!("{word}{}", &earlier[1])));
         }
@@ -137,7 +138,13 @@ fn restate(outline: &Outline, stated: &Status, status: &str, by: &str) -> Option
         || !margin.is_empty()
         || outline.fields.iter().any(|other| adjacent(source, &other.block, &own));
     let gap = if is_tight { "\n" } else { "\n\n" };
-    Some(add_entry(source, stated, own, &entry, gap))
+    let is_line = field.form == Form::Row || (is_tight && margin.is_empty());
+    let end = if is_line {
+        own.end
+    } else {
+        block_end(source, own.end, indent(&source[own.clone()]), true)
+    };
+    Some(add_entry(source, stated, own.start..end, &entry, gap))
 }
 
 /// Ticks `status` in place of `stated`, if the two are choices in one checklist.
@@ -182,17 +189,46 @@ fn add_entry(source: &str, stated: &Status, latest: Range<usize>, entry: &str, g
 fn add_row(outline: &Outline, stated: &Status, new: &str) -> Option<Edit> {
     let (source, own) = (outline.source, outline.line(stated.field));
     let cells: Vec<_> = outline.row(own).collect();
-    let row = whole_lines(source, &(cells.first()?.source.start..cells.last()?.source.end));
-    let fill = |cell: &&Line| {
-        let text = match date::find(&cell.text) {
-            _ if std::ptr::eq(*cell, own) => new.to_owned(),
-            Some(_) => jiff::Zoned::now().date().to_string(),
-            None => String::new(),
-        };
-        (cell.source.start - row.start..cell.source.end - row.start, text)
+    let end = cells.iter().map(|cell| cell.source.end).max()?;
+    let row = whole_lines(source, &(cells.first()?.source.start..end));
+    let text = |cell: &&Line| match date::find(&cell.text) {
+        _ if std::ptr::eq(*cell, own) => new.to_owned(),
+        Some(_) => jiff::Zoned::now().date().to_string(),
+        None => String::new(),
     };
+    if let Kind::Cell { table, .. } = &own.kind
+        && source[table.clone()].starts_with(['+', '='])
+    {
+        let border = &source[whole_lines(source, &(table.start..table.start))];
+        let entry = drawn_row(border, cells.iter().map(text).collect())?;
+        let gap = if border.contains('+') { format!("\n{border}\n") } else { "\n".into() };
+        return Some(add_entry(source, stated, row, &entry, &gap));
+    }
+    let fill =
+        |cell: &&Line| (cell.source.start - row.start..cell.source.end - row.start, text(cell));
     let entry = unix_lines(&apply(&source[row.clone()], cells.iter().map(fill).collect()));
     Some(add_entry(source, stated, row, &entry, "\n"))
+}
+
+/// `cells` in the columns of a reStructuredText table's `border`, if they fit.
+fn drawn_row(border: &str, mut cells: Vec<String>) -> Option<String> {
+    let is_grid = border.contains('+');
+    // In a simple table, a blank first cell would continue the row above.
+    if !is_grid && cells.first()?.is_empty() {
+        cells[0] = "..".into();
+    }
+    let columns: Vec<_> = pattern!("-+|=+").find_iter(border).collect();
+    let mut edits = Vec::new();
+    for (nth, column) in columns.iter().enumerate() {
+        let cell = cells.get(nth).map_or("", String::as_str);
+        let (cell, width) = (if is_grid { format!(" {cell}") } else { cell.into() }, column.len());
+        let is_open = !is_grid && nth + 1 == columns.len();
+        if cell.chars().count() > width && !is_open {
+            return None;
+        }
+        edits.push((column.range(), format!("{cell:width$}")));
+    }
+    Some(apply(&border.replace('+', "|"), edits).trim_end().to_owned())
 }
 
 /// What a status change removed or kept besides the status, as lines for its reply.

@@ -187,7 +187,7 @@ pub fn is_setting(outline: &Outline, field: &Field) -> bool {
         )
         .is_match(label),
         _ => outline.source[..field.label.start].ends_with(':') && pattern!(
-            r"^(toc.*|sect.*|icons|source-.*|images.*|doctype|experimental|nofooter|xrefstyle|page-layout|lang|numbered|stem|id(prefix|separator)|orphan)$"
+            r"^(toc.*|sect.*|icons|source-.*|images.*|doctype|experimental|nofooter|xrefstyle|page-layout|jbake-(type|status|menu)|lang|numbered|stem|id(prefix|separator)|orphan)$"
         )
         .is_match(label),
     }

@@ -1,10 +1,11 @@
 //! AsciiDoc. Includes are not followed, and attributes are not substituted.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use regex::Captures;
 
-use super::inline::{Inline, Span};
+use super::inline::{Inline, MOST_CELLS, Span, Table};
 use super::{Row, is_ruled, rows};
 use crate::read::line::{Kind, Lines};
 use crate::read::pattern;
@@ -184,7 +185,7 @@ impl Reader<'_> {
     }
 
     fn table(&mut self, first: usize, attributes: &str) -> usize {
-        let mut cells: Vec<Vec<Range<usize>>> = Vec::new();
+        let (mut cells, mut spans) = (Vec::<Vec<Range<usize>>>::new(), Vec::new());
         let (mut columns, mut next) = (columns(attributes), first + 1);
         while let Some(row) = self.rows.get(next).filter(|row| row.text != self.rows[first].text) {
             next += 1;
@@ -204,22 +205,47 @@ impl Reader<'_> {
                         .into_iter()
                         .for_each(|it| it.push(start..row.at.start + bar.start()));
                     cells.push(Vec::new());
+                    spans.push(spanned(bar.as_str()));
                     start = row.at.start + bar.end();
                 }
             }
             cells.last_mut().into_iter().for_each(|cell| cell.push(start..row.at.end));
-            columns = columns.or(Some(cells.len()).filter(|count| *count > 0));
+            let so_far = || spans.iter().map(|(across, _)| across).sum();
+            columns = columns.or_else(|| Some(so_far()).filter(|count| *count > 0));
         }
         let table = self.rows[first].at.start..self.rows[next.min(self.rows.len() - 1)].at.end;
-        let columns = columns.unwrap_or(1);
-        for (nth, parts) in cells.iter().enumerate() {
-            let kind =
-                Kind::Cell { table: table.clone(), row: nth / columns, column: nth % columns };
-            self.inline.cell(kind, parts, self.out);
-        }
+        self.inline.table(in_rows(cells, spans, columns.unwrap_or(1)), table, self.out);
         self.out.end_line();
         next + 1
     }
+}
+
+/// How many columns and rows the cell after `bar` takes, as in `2+|` or `.3+|`.
+fn spanned(bar: &str) -> (usize, usize) {
+    const LONGEST: usize = 16;
+    let found = pattern!(r"([0-9]*)(?:\.([0-9]+))?[+*]").captures(bar);
+    let count = |group| found.as_ref()?.get(group)?.as_str().parse().ok();
+    [1, 2].map(|group| count(group).unwrap_or(1).clamp(1, LONGEST)).into()
+}
+
+/// `cells` in their rows, with a blank where an earlier cell's span leaves a gap.
+fn in_rows(cells: Vec<Vec<Range<usize>>>, spans: Vec<(usize, usize)>, columns: usize) -> Table {
+    // The first row in which each column is free again.
+    let mut free = HashMap::new();
+    let (mut rows, mut place) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    let spans = spans.into_iter().take(MOST_CELLS).chain(std::iter::repeat((1, 1)));
+    for (parts, (across, down)) in cells.into_iter().zip(spans) {
+        while free.get(&(place % columns)).is_some_and(|row| *row > place / columns) {
+            place += 1;
+        }
+        let (row, column) = (place / columns, place % columns);
+        place += across.min(columns - column);
+        free.extend((column..column + across).map(|column| (column, row + down)));
+        let cells = rows.entry(row).or_default();
+        cells.resize(column, Vec::new());
+        cells.push(parts);
+    }
+    rows.into_values().collect()
 }
 
 /// How many columns `[cols="1,3"]`, `[cols="2*"]` or `[cols=2]` declares.

@@ -16,8 +16,13 @@ pub enum Span {
     Link { text: Range<usize>, target: String },
 }
 
+/// A table's rows, each a list of cells, each a list of stretches of source.
+pub type Table = Vec<Vec<Vec<Range<usize>>>>;
+
 /// Real marks nest two or three deep, and this bounds the stack.
 const DEEPEST: usize = 8;
+/// No table of fields is larger, and this bounds the blank cells that even out its rows.
+pub const MOST_CELLS: usize = 1000;
 
 pub struct Inline<'a> {
     pub source: &'a str,
@@ -33,8 +38,26 @@ impl Inline<'_> {
         self.read_nested(range, 0, out);
     }
 
+    /// Reads the table that lies `at`, with the same number of cells in every row.
+    pub fn table(&self, mut rows: Table, at: Range<usize>, out: &mut Lines) {
+        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+        // One cell that spans the table is a caption.
+        rows.retain(|cells| cells.len() > 1 || cells.len() == columns);
+        let is_small = rows.len().saturating_mul(columns) <= MOST_CELLS;
+        for (row, cells) in rows.iter().enumerate() {
+            let mut end = cells.iter().flatten().next().map_or(at.start, |part| part.start);
+            for column in 0..if is_small { columns } else { cells.len() } {
+                let blank = end..end;
+                let parts = cells.get(column).filter(|parts| !parts.is_empty());
+                let parts = parts.map_or(std::slice::from_ref(&blank), Vec::as_slice);
+                end = parts[parts.len() - 1].end;
+                self.cell(Kind::Cell { table: at.clone(), row, column }, parts, out);
+            }
+        }
+    }
+
     /// Reads a table's cell as one line, from the `parts` of it that each line of source holds.
-    pub fn cell(&self, kind: Kind, parts: &[Range<usize>], out: &mut Lines) {
+    fn cell(&self, kind: Kind, parts: &[Range<usize>], out: &mut Lines) {
         let Some(first) = parts.first() else { return };
         let filled = parts.iter().map(|part| trim(self.source, part.clone()));
         let filled: Vec<_> = filled.filter(|part| !part.is_empty()).collect();

@@ -5,17 +5,15 @@ use std::ops::Range;
 
 use regex::Captures;
 
-use super::inline::{Inline, Span};
+use super::inline::{Inline, Span, Table};
 use super::{Row, is_ruled, rows};
 use crate::read::line::{Kind, Lines, one_line, trim};
 use crate::read::pattern;
+use crate::read::words::{self, Key};
 
 /// The directives that hold ordinary text. Any other is skipped.
 const PROSE: &str = "note warning important attention caution danger error hint tip admonition \
                      seealso topic sidebar container only meta";
-
-/// A table's rows, each a list of cells, each a list of stretches of source.
-type Table = Vec<Vec<Vec<Range<usize>>>>;
 
 pub fn read(source: &str, range: Range<usize>, out: &mut Lines) {
     let definitions = pattern!(r"(?m)^\s*\.\. _`?([^:`\n]+)`?:\s+([^\s.]\S*|\.+/\S+)");
@@ -154,7 +152,18 @@ impl Reader<'_> {
             fits && !next.text.is_empty() && !is_item && self.heading_at(*nth).is_none()
         };
         let end = first + 1 + (first + 1..self.rows.len()).take_while(goes_on).count();
-        let at = row.at.start + marker + usize::from(label.is_some())..self.rows[end - 1].at.end;
+        let mut at =
+            row.at.start + marker + usize::from(label.is_some())..self.rows[end - 1].at.end;
+        // A list may begin on its label's line, as in `:Tags: - a`.
+        if let Some(label) = label
+            && matches!(words::key(label.as_str()), Key::Status | Key::Tags)
+            && let Some(item) = pattern!(r"^[-*+] +").find(&row.text[marker + label.end()..])
+        {
+            self.inline.read(at.start..at.start + label.as_str().trim_end().len() - 1, self.out);
+            self.out.end_line();
+            self.out.depth += 1;
+            at.start += label.len() - 1 + item.len();
+        }
         self.out.is_wrapped = label.is_some();
         self.inline.read(at.clone(), self.out);
         // What is indented after `::` is code.
@@ -209,7 +218,7 @@ impl Reader<'_> {
             let cell = table.last_mut().and_then(|cells| cells.last_mut());
             cell.into_iter().for_each(|cell| cell.push(start..row.at.end));
         }
-        self.table(table, at);
+        self.inline.table(table, at, self.out);
     }
 
     fn grid_table(&mut self, first: usize) -> usize {
@@ -229,7 +238,7 @@ impl Reader<'_> {
                 .zip(bars.windows(2))
                 .for_each(|(cell, it)| cell.push(it[0] + 1..it[1]));
         }
-        self.table(table, self.rows[first].at.start..self.rows[end - 1].at.end);
+        self.inline.table(table, self.rows[first].at.start..self.rows[end - 1].at.end, self.out);
         end
     }
 
@@ -254,23 +263,50 @@ impl Reader<'_> {
             }
             let line = &source[row.start..row.at.end];
             let offset = |nth: usize| {
-                let at = columns.get(nth).and_then(|column| line.char_indices().nth(*column));
+                let mut drawn = 0;
+                let mut chars = line.char_indices().skip_while(|(_, c)| {
+                    let is_before = columns.get(nth).is_none_or(|column| drawn < *column);
+                    drawn += char_width(*c);
+                    is_before
+                });
+                let at = chars.next();
                 at.map_or(row.at.end, |(at, _)| row.start + at)
             };
             for (nth, cell) in table.last_mut().into_iter().flatten().enumerate() {
                 cell.push(offset(nth)..offset(nth + 1));
             }
         }
-        self.table(table, border.at.start..self.rows[end - 1].at.end);
+        self.inline.table(table, border.at.start..self.rows[end - 1].at.end, self.out);
         end
     }
+}
 
-    fn table(&mut self, table: Table, at: Range<usize>) {
-        for (row, cells) in table.into_iter().enumerate() {
-            for (column, parts) in cells.into_iter().enumerate() {
-                self.inline.cell(Kind::Cell { table: at.clone(), row, column }, &parts, self.out);
-            }
-        }
+/// How many columns `text` takes in a table or above a heading's rule.
+pub fn width(text: &str) -> usize {
+    text.chars().map(char_width).sum()
+}
+
+/// Combining accents take no column, and East Asian characters and emoji take two.
+fn char_width(c: char) -> usize {
+    match c {
+        '\u{300}'..='\u{36f}' => 0,
+        '\u{1100}'..='\u{115f}'
+        | '\u{2e80}'..='\u{a4cf}'
+        | '\u{ac00}'..='\u{d7a3}'
+        | '\u{f900}'..='\u{faff}'
+        | '\u{ff01}'..='\u{ff60}'
+        | '\u{1f300}'..='\u{3fffd}'
+        | '⌛'
+        | '⏳'
+        | '⚪'
+        | '⚫'
+        | '⛔'
+        | '✅'
+        | '❌'
+        | '❓'
+        | '❗'
+        | '⭐' => 2,
+        _ => 1,
     }
 }
 

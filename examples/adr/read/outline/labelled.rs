@@ -65,7 +65,9 @@ impl Outline<'_> {
         let (label, start) = (found.get(1)?.range(), found[0].len());
         let is_set_off =
             found.get(2).is_some() || line.source_around(&label) != line.source_within(&label);
-        let key = is_set_off.then(|| words::key(&found[1]))?;
+        // French puts a space before the colon.
+        let has_colon = line.text[start..].starts_with([':', '：']);
+        let key = (is_set_off && !has_colon).then(|| words::key(&found[1]))?;
         let field =
             self.field(key, Form::Line, line.source_within(&label), index, start..line.text.len());
         let is_field = match key {
