@@ -26,7 +26,7 @@ struct Options {
     /// Start a child process, and then wait for ever.
     #[arg(long)]
     wait_at_start: bool,
-    /// Block for this many milliseconds.
+    /// Block for this many milliseconds, after set-up's last `.await`.
     #[arg(long)]
     block_at_start: Option<u64>,
 }
@@ -210,15 +210,15 @@ fn main() -> ExitCode {
             let _child = Child::start(&options.folder)?;
             std::future::pending::<()>().await;
         }
-        if let Some(millis) = options.block_at_start {
-            std::fs::write(options.folder.join("blocking"), "yes")?;
-            std::thread::sleep(Duration::from_millis(millis));
-        }
         let patience = Duration::from_secs(if options.impatient { 1 } else { 60 });
         let server = server.limits(|limits| limits.shutdown_time = patience);
         let (folder, key) = (options.folder.clone(), options.api_key.clone());
         let fails = options.fail_to_stop;
         let server = server.state(Connection::open().await?);
+        if let Some(millis) = options.block_at_start {
+            std::fs::write(options.folder.join("blocking"), "yes")?;
+            std::thread::sleep(Duration::from_millis(millis));
+        }
         let server = server.on_stop(async move |connection: &Connection| {
             connection.ping().await?;
             let (ledger, stopped) = (folder.join("ledger"), folder.join("stopped"));
