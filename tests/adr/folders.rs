@@ -276,6 +276,17 @@ fn an_unreadable_file_is_reported_keeps_its_number_and_hides_no_other() {
     assert_eq!(project.create("Next", json!({})), "0005-next.md");
 }
 
+#[test]
+fn an_empty_record_and_one_saved_from_a_terminal_are_listed_with_a_warning() {
+    let coloured = "\x1b[1m# Use Rust\x1b[0m\n\nStatus: accepted\n";
+    let mut project = Project::numbered([record("Fine"), " \r\n".into(), coloured.into()]);
+    assert_eq!(project.column("title").len(), 3);
+    let index = project.resource("adr://index");
+    assert!(index.contains("0002-case.md is empty"), "{index}");
+    assert!(index.contains("0003-case.md has a terminal's colour codes"), "{index}");
+    assert!(!index.contains("0001-case.md is") && !index.contains("0001-case.md has"), "{index}");
+}
+
 // Wine lacks symbolic links.
 #[cfg(unix)]
 #[test]

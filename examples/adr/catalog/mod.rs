@@ -169,6 +169,15 @@ impl Catalog {
                     adr.shown
                 ));
             }
+            if adr.content.text.trim().is_empty() {
+                self.problems.push(format!("{} is empty", adr.shown));
+            }
+            if adr.content.text.contains("\x1b[") {
+                self.problems.push(format!(
+                    "{} has a terminal's colour codes, which can hide its headings and fields; remove them",
+                    adr.shown
+                ));
+            }
             if let (Some(status), Some(other)) = (&adr.record.status, &adr.record.other_status) {
                 let [status, other] = [status, other].map(|it| crate::report::shorten(it));
                 self.problems.push(format!(
