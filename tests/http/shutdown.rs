@@ -1,12 +1,14 @@
 //! Stopping with work in flight.
 
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
+use mcp_runtime::Server;
 use serde_json::json;
 
-use crate::fixture::{ERAS, Served, eventually};
+use crate::client::Peer;
+use crate::fixture::{ERAS, Served, eventually, runtime};
 use crate::support::{LEGACY, MODERN, PATIENCE};
 
 #[test]
@@ -30,6 +32,21 @@ fn calls_finish_streams_end_and_state_is_dropped() {
     }
     served.until_stopped();
     assert_eq!(Arc::strong_count(&served.gate), 1, "the handlers outlived the server");
+}
+
+#[test]
+fn connections_that_were_still_queued_at_the_port_are_answered() {
+    // The stop races with the first accept, so one round could pass by luck.
+    for _ in 0..10 {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let peer = Peer::new(listener.local_addr().unwrap(), MODERN);
+        let queued = [(); 20].map(|()| peer.request("server/discover", json!({})).start());
+        let serving = Server::new("s", "1").serve_http_until(listener, async {});
+        runtime().block_on(serving).unwrap();
+        for connection in queued {
+            assert_eq!(connection.response().status, 200);
+        }
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::SetupError;
 use crate::base::loopback::is_loopback;
 
 /// The usual 128 would make a burst of clients wait seconds to retry.
-const BACKLOG: u32 = 4096;
+pub(super) const BACKLOG: u32 = 4096;
 
 /// Where to serve HTTP: text such as `"127.0.0.1:8080"`, a `SocketAddr`, a port on loopback, or a
 /// `TcpListener` of std or tokio. Each of them converts into this.

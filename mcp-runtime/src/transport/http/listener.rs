@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::bind::BACKLOG;
 use super::endpoint::{Busy, Endpoint, Phase};
 use super::lanes::{Lane, Lanes};
 use super::response::{self, HttpFailure};
@@ -61,55 +62,93 @@ pub(crate) async fn listen(
     let (listener, shared) = (listener.map_err(failed)?, endpoint.clone());
     let (is_open, closed) = oneshot::channel::<()>();
     let accepting = first.spawn(async move {
-        let mut served = JoinSet::new();
-        race(async { drop(closed.await) }, accept(&shared, listener, &mut lanes, &mut served))
-            .await;
-        (served, lanes)
+        let mut connections =
+            Connections { lanes, served: JoinSet::new(), turned_away: JoinSet::new() };
+        race(async { drop(closed.await) }, connections.accept(&shared, &listener)).await;
+        for (stream, peer) in close(listener) {
+            let _ = connections.admit(&shared, stream, peer);
+        }
+        connections
     });
     stop.await;
     endpoint.give_notice().await;
     drop(is_open);
-    let (mut served, _lanes) = accepting.await.map_err(|error| failed(error.into()))?;
+    let mut connections = accepting.await.map_err(|error| failed(error.into()))?;
     let outcome = endpoint.shut_down().await;
-    let _ = timeout(LAST_WORDS, served.shutdown()).await;
+    let _ = timeout(LAST_WORDS, connections.end()).await;
     // A verifier of the author's is in there, and may own state.
     run_on_pool(|| drop(endpoint)).await;
     outcome
 }
 
-async fn accept(
-    endpoint: &Arc<Endpoint>,
-    listener: TcpListener,
-    lanes: &mut Lanes,
-    served: &mut JoinSet<()>,
-) {
-    let (mut turned_away, mut has_warned) = (JoinSet::new(), false);
-    loop {
-        let accepted = listener.accept().await.and_then(|(stream, peer)| {
-            let (lane, last_session) = (lanes.choose()?, LastOpened::default());
-            Ok((stream.into_std()?, ConnectionState { peer: peer.ip(), lane, last_session }))
-        });
-        let (stream, state) = match accepted {
-            Ok(accepted) => accepted,
-            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
-            Err(error) => {
-                if !std::mem::replace(&mut has_warned, true) {
-                    tracing::warn!("cannot accept connections for now: {error}");
+/// Closes the port, and gives the connections that were queued at it. The system would reset them,
+/// and their clients could not tell whether a call had run.
+fn close(listener: TcpListener) -> Vec<(std::net::TcpStream, SocketAddr)> {
+    // Unlike tokio's, this listener asks the system even if no event has come yet.
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let mut queued = Vec::new();
+    for _ in 0..BACKLOG {
+        match listener.accept() {
+            Ok(accepted) => queued.push(accepted),
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            Err(_) => break,
+        }
+    }
+    drop(listener);
+    queued.retain(|(stream, _)| stream.set_nonblocking(true).is_ok());
+    queued
+}
+
+/// The open connections, and the lanes that they run on.
+struct Connections {
+    served: JoinSet<()>,
+    turned_away: JoinSet<()>,
+    lanes: Lanes,
+}
+
+impl Connections {
+    async fn accept(&mut self, endpoint: &Arc<Endpoint>, listener: &TcpListener) {
+        let mut has_warned = false;
+        loop {
+            let accepted = listener.accept().await;
+            match accepted.and_then(|(stream, peer)| self.admit(endpoint, stream.into_std()?, peer))
+            {
+                Ok(()) => has_warned = false,
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(error) => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!("cannot accept connections for now: {error}");
+                    }
+                    sleep(ACCEPT_PAUSE).await;
                 }
-                sleep(ACCEPT_PAUSE).await;
-                continue;
             }
-        };
-        has_warned = false;
+        }
+    }
+
+    fn admit(
+        &mut self,
+        endpoint: &Arc<Endpoint>,
+        stream: std::net::TcpStream,
+        peer: SocketAddr,
+    ) -> io::Result<()> {
+        let Self { served, turned_away, lanes } = self;
+        let (lane, last_session) = (lanes.choose()?, LastOpened::default());
         while served.try_join_next().or_else(|| turned_away.try_join_next()).is_some() {}
         let has_room = served.len() < endpoint.options.connections;
-        let lane = state.lane.runtime.clone();
+        let runtime = lane.runtime.clone();
+        let state = ConnectionState { peer: peer.ip(), lane, last_session };
         let serving = serve(endpoint.clone(), stream, state, endpoint.busy(), has_room);
         if has_room {
-            served.spawn_on(serving, &lane);
+            served.spawn_on(serving, &runtime);
         } else if turned_away.len() < TURNED_AWAY {
-            turned_away.spawn_on(async { drop(timeout(LINGER, serving).await) }, &lane);
+            turned_away.spawn_on(async { drop(timeout(LINGER, serving).await) }, &runtime);
         }
+        Ok(())
+    }
+
+    async fn end(&mut self) {
+        self.served.shutdown().await;
+        self.turned_away.shutdown().await;
     }
 }
 
