@@ -100,6 +100,7 @@ fn a_policy_that_evicts_is_named_at_start_up_and_when_it_strikes() {
         let replica = start_replica(&redis.url(), &folder);
         runs_a_task(&replica);
         let advice = format!("when it is full: its `maxmemory-policy` is `{policy}`; set it to");
+        until_logged(&replica, &advice);
         assert_eq!(replica.log().matches(&advice).count(), 1);
     }
 

@@ -47,7 +47,8 @@ fn a_message_in_format_1_is_obeyed_and_an_unknown_format_is_logged() {
         cluster.redis.query::<()>(&["PUBLISH", &format!("{PREFIX}to:all"), &message.to_string()]);
     }
     hear_of_notices(&mut stream);
-    assert!(cluster.replicas[0].log().contains("format 2, from another version"));
+    let words = "format 2, from another version";
+    eventually(words, || cluster.replicas[0].log().contains(words).then_some(()));
 }
 
 #[test]
