@@ -23,7 +23,10 @@ struct Options {
     exit_at_start: bool,
     #[arg(long)]
     impatient: bool,
-    /// Start a child process, and then wait for ever.
+    /// Keep a child process in state that also holds the server's handle.
+    #[arg(long)]
+    child_in_state: bool,
+    /// Open a journal, start a child process, and wait for work that blocks for minutes.
     #[arg(long)]
     wait_at_start: bool,
     /// Block for this many milliseconds, after set-up's last `.await`.
@@ -71,14 +74,14 @@ impl Middleware for Journal {
 struct Child(std::process::Child);
 
 impl Child {
-    /// Leaves its id in a file.
-    fn start(folder: &std::path::Path) -> Result<Self> {
+    /// Leaves its id in the file.
+    fn start(file: PathBuf) -> Result<Self> {
         let mut command = std::process::Command::new(std::env::current_exe()?);
         // `DETACHED_PROCESS`, or else the Ctrl-C that is meant for the server would end it.
         #[cfg(windows)]
         std::os::windows::process::CommandExt::creation_flags(&mut command, 8);
         let child = Self(command.env("SLEEP", "1").spawn()?);
-        std::fs::write(folder.join("child"), format!("{}\n", child.0.id()))?;
+        std::fs::write(file, format!("{}\n", child.0.id()))?;
         Ok(child)
     }
 }
@@ -106,7 +109,7 @@ impl Ledger {
     #[tool]
     async fn supervise(&self) -> Result<()> {
         self.journal.note("supervising")?;
-        let _child = Child::start(&self.options.folder)?;
+        let _child = Child::start(self.options.folder.join("child"))?;
         std::future::pending().await
     }
 
@@ -196,7 +199,18 @@ fn main() -> ExitCode {
         std::thread::sleep(Duration::from_secs(120));
         return ExitCode::SUCCESS;
     }
-    server![stuck, die].run_with(async |server, options: Options| {
+    if std::env::var_os("TOKIO_MAIN").is_some() {
+        return tokio::runtime::Runtime::new().unwrap().block_on(async { serve() });
+    }
+    serve()
+}
+
+fn serve() -> ExitCode {
+    server![stuck, die].run_with(async |mut server, options: Options| {
+        if options.child_in_state {
+            let keeper = (server.handle(), Child::start(options.folder.join("kept"))?);
+            server = server.state(keeper);
+        }
         if options.exit_at_start {
             println!("printed");
             eprintln!("last words");
@@ -207,8 +221,9 @@ fn main() -> ExitCode {
             return Err(refusal).explain("Cannot sign in.");
         }
         if options.wait_at_start {
-            let _child = Child::start(&options.folder)?;
-            std::future::pending::<()>().await;
+            let _journal = Journal::open(options.folder.join("ledger"))?;
+            let _child = Child::start(options.folder.join("child"))?;
+            tokio::task::spawn_blocking(|| std::thread::sleep(Duration::from_secs(600))).await?;
         }
         let patience = Duration::from_secs(if options.impatient { 1 } else { 60 });
         let server = server.limits(|limits| limits.shutdown_time = patience);

@@ -13,6 +13,10 @@ fn child_of(owner: &Owner) -> u32 {
     owner.file("child").trim().parse().unwrap()
 }
 
+fn kept_child_of(owner: &Owner) -> u32 {
+    owner.file("kept").trim().parse().unwrap()
+}
+
 #[track_caller]
 fn assert_saved(owner: &Owner, ledger: &str) {
     assert_eq!(owner.file("stopped"), "with 0 bytes saved\n");
@@ -64,26 +68,48 @@ fn a_signal_winds_down_a_command() {
 #[test]
 fn a_signal_during_set_up_drops_what_that_has_opened() {
     for words in [&[][..], &["--http", "0"], &["list"]] {
-        let mut owner = Owner::spawn(|command| _ = command.arg("--wait-at-start").args(words));
-        let child = child_of(&owner);
-        owner.signal("TERM");
-        assert_eq!(owner.exit().code(), Some(130), "{words:?}");
-        assert!(!is_running(child), "{words:?}");
+        for variables in [None, Some(("TOKIO_MAIN", "1"))] {
+            let mut owner = Owner::spawn(|command| {
+                command.args(["--wait-at-start", "--child-in-state"]).args(words).envs(variables);
+            });
+            let children = [child_of(&owner), kept_child_of(&owner)];
+            owner.signal("TERM");
+            assert_eq!(owner.exit().code(), Some(130), "{words:?} {variables:?}");
+            assert_eq!(owner.file("ledger"), "closed\n", "{words:?} {variables:?}");
+            assert!(!children.into_iter().any(is_running), "{words:?} {variables:?}");
+        }
     }
 }
 
 #[test]
-fn set_up_that_blocks_may_finish_after_a_signal_but_cannot_keep_the_process() {
-    let signalled = |millis| {
-        let owner = Owner::spawn(|command| _ = command.args(["--block-at-start", millis]));
-        eventually("set-up blocks", || !owner.file("blocking").is_empty());
-        owner.signal("TERM");
-        owner
-    };
-    let mut brief = signalled("200");
-    assert!(brief.exit().success());
-    assert_eq!(brief.file("ledger"), "closed\n");
-    assert_eq!(signalled("600000").exit().code(), Some(if cfg!(unix) { 128 + 15 } else { 130 }));
+fn set_up_that_fails_drops_state_that_holds_the_handle() {
+    let mut owner =
+        Owner::spawn(|command| _ = command.args(["--fail-to-start", "--child-in-state"]));
+    assert_eq!(owner.exit().code(), Some(1));
+    assert!(!is_running(kept_child_of(&owner)));
+}
+
+fn signalled_while_blocking(millis: &str, words: &[&str]) -> Owner {
+    let owner = Owner::spawn(|command| _ = command.args(["--block-at-start", millis]).args(words));
+    eventually("set-up blocks", || !owner.file("blocking").is_empty());
+    owner.signal("TERM");
+    owner
+}
+
+#[test]
+fn set_up_that_finishes_after_a_signal_is_wound_down_and_serves_nothing() {
+    for words in [&[][..], &["--http", "0"], &["call", "keep", "line=unwanted"]] {
+        let mut owner = signalled_while_blocking("600", words);
+        assert_eq!(owner.exit().code(), Some(130), "{words:?}");
+        assert_eq!(owner.file("stopped"), "with 0 bytes saved\n", "{words:?}");
+        assert_eq!(owner.file("ledger"), "closed\n", "{words:?}");
+        assert!(!owner.log().contains("running on"), "{words:?}");
+    }
+}
+
+#[test]
+fn set_up_that_blocks_cannot_keep_the_process_after_a_signal() {
+    assert_eq!(signalled_while_blocking("600000", &[]).exit().code(), Some(130));
 }
 
 #[test]

@@ -9,12 +9,13 @@ use tokio::sync::watch;
 
 use crate::SetupError;
 use crate::base::sync::lock;
+use crate::transport::wind_down::INTERRUPTED;
 
 /// One request can come twice, from the terminal and from a launcher that passes it on, and some
 /// hosts follow SIGINT with SIGTERM at once. So a second signal waits until this long after the first.
 const ECHO_TIME: Duration = Duration::from_millis(300);
 
-/// How long set-up that blocks may go on after a signal. Hosts kill about two seconds after theirs.
+/// How long unfinished set-up may keep the process after a signal. Hosts kill about two seconds after theirs.
 const SET_UP_PATIENCE: Duration = Duration::from_secs(1);
 
 static HAS_COME: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
@@ -35,12 +36,35 @@ impl SettingUp {
 
     /// Awaits set-up, or at a signal drops it and gives `None`.
     pub(crate) async fn end_with<T>(self, set_up: impl Future<Output = T>) -> Option<T> {
+        let mut set_up = Box::pin(set_up);
         let signalled = async {
             first_signal().await;
             None
         };
-        crate::base::sync::race(async { Some(set_up.await) }, signalled).await
+        let outcome =
+            crate::base::sync::race(async { Some(set_up.as_mut().await) }, signalled).await;
+        if outcome.is_none() {
+            let mut unfinished = Some(set_up);
+            self.give_up(&mut || drop(unfinished.take()));
+        }
+        outcome
     }
+
+    fn give_up(self, drop_set_up: &mut dyn FnMut()) {
+        // The deadline stays, because the program's own runtime waits as it ends for any blocking
+        // task that set-up has started.
+        std::mem::forget(self);
+        // Set-up need not be `Send`, so it cannot go to the pool, though its values may block.
+        match tokio::runtime::Handle::current().runtime_flavor() {
+            tokio::runtime::RuntimeFlavor::CurrentThread => drop_set_up(),
+            _ => tokio::task::block_in_place(drop_set_up),
+        }
+    }
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn has_come() -> bool {
+    *HAS_COME.borrow()
 }
 
 #[cfg(feature = "cli")]
@@ -67,7 +91,7 @@ async fn first_signal() {
 }
 
 /// Acts on the first signal, and returns when a second should count.
-fn announce(exit_code: i32) {
+fn announce() {
     HAS_COME.send_replace(true);
     std::thread::sleep(ECHO_TIME);
     let is_setting_up = || IS_SETTING_UP.load(Ordering::Acquire);
@@ -76,7 +100,7 @@ fn announce(exit_code: i32) {
     }
     if is_setting_up() {
         crate::base::stderr::flush();
-        std::process::exit(exit_code);
+        std::process::exit(INTERRUPTED.into());
     }
 }
 
@@ -95,7 +119,8 @@ fn listen() -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     let attend = move || {
         let mut next = || 128 + signals.forever().next().unwrap_or_default();
-        announce(next());
+        next();
+        announce();
         std::process::exit(next());
     };
     crate::base::sync::spawn(
@@ -109,7 +134,6 @@ fn listen() -> io::Result<()> {
     use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
     use crate::base::sync::race;
-    use crate::transport::wind_down::INTERRUPTED;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut events = (ctrl_c()?, ctrl_break()?, ctrl_close()?, ctrl_shutdown()?);
@@ -119,7 +143,7 @@ fn listen() -> io::Result<()> {
             runtime.block_on(race(race(a.recv(), b.recv()), race(c.recv(), d.recv())));
         };
         next();
-        announce(INTERRUPTED.into());
+        announce();
         next();
         crate::base::stderr::flush();
         std::process::exit(INTERRUPTED.into());

@@ -90,14 +90,19 @@ impl Server {
             Ok(started) => return Ok(started),
             Err(error) => error,
         };
-        Err(remains.end(error).await)
+        Err(followed_by(error, remains.end().await))
     }
 
     /// Ends a server that cannot start because of `error`, which it gives back.
     pub(crate) async fn abandon(self, error: SetupError) -> SetupError {
+        followed_by(error, self.end_unstarted().await)
+    }
+
+    /// Runs the hooks of a server that will not serve, and drops its state.
+    pub(crate) async fn end_unstarted(self) -> Result<(), SetupError> {
         let remains = self.remains();
         run_on_pool(|| drop(self)).await;
-        remains.end(error).await
+        remains.end().await
     }
 
     fn remains(&self) -> Remains {
@@ -116,13 +121,17 @@ struct Remains {
 }
 
 impl Remains {
-    async fn end(self, mut error: SetupError) -> SetupError {
+    async fn end(self) -> Result<(), SetupError> {
         let hooked = self.hooks.run(&self.handle, self.limits.shutdown_time).await;
-        // A hook whose state is missing fails, which `error` has already said.
-        if let Some(also) = hooked.err().filter(|_| self.hooks_have_state) {
-            error.0 = format!("{error}\n{also}");
-        }
         run_on_pool(move || drop(self.handle.take_items())).await;
-        error
+        // A hook whose state is missing fails, which the server's own check reports.
+        if self.hooks_have_state { hooked } else { Ok(()) }
+    }
+}
+
+fn followed_by(error: SetupError, ending: Result<(), SetupError>) -> SetupError {
+    match ending {
+        Ok(()) => error,
+        Err(also) => SetupError(format!("{error}\n{also}")),
     }
 }

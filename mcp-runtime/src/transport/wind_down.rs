@@ -18,7 +18,6 @@ use crate::model::core::Core;
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// The exit code of a process that a signal has kept from its work, as shells give for Ctrl-C.
-#[cfg(any(feature = "cli", windows))]
 pub(crate) const INTERRUPTED: u8 = 130;
 
 /// Handlers that have just been cancelled need this long to be dropped.

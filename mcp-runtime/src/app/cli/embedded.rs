@@ -66,11 +66,10 @@ impl<O: Args> Cli<O> {
     ) -> ExitCode {
         let options = Options::new(Command::clone(&self.command), O::augment_args).embedded();
         let outcome: Outcome = async {
-            let (job, setting_up) =
-                match Job::begin(&server.identity, options, self.matches.clone())? {
-                    Begun::Done(code) => return Ok(code),
-                    Begun::Waiting(job, setting_up) => (job, setting_up),
-                };
+            let (job, setting_up) = match Job::begin(&server, options, self.matches.clone())? {
+                Begun::Done(code) => return Ok(code),
+                Begun::Waiting(job, setting_up) => (job, setting_up),
+            };
             let set_up = set_up(server, job.own_options()?).finish();
             job.finish(setting_up.end_with(set_up).await).await
         }

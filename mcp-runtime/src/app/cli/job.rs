@@ -10,12 +10,11 @@ use super::options::Options;
 use super::terminal::{self, Terminal, say};
 use super::{Outcome, REVISION, check, choice, http, install, invoke, list, traffic};
 use crate::app::run::start_logging;
-use crate::app::signals::SettingUp;
+use crate::app::signals::{self, SettingUp};
 use crate::base::sync::{BoxFuture, run_on_pool};
-use crate::model::core::Identity;
 use crate::transport::in_process::connection::{Connection, Profile};
 use crate::transport::wind_down::INTERRUPTED;
-use crate::{Result, Revision, Server};
+use crate::{Handle, Result, Revision, Server};
 
 pub(super) enum Begun {
     /// The command needed no set-up.
@@ -28,6 +27,8 @@ pub(super) struct Job {
     options: Options,
     matches: ArgMatches,
     work: Work,
+    /// Reaches the state of a server that set-up does not give back.
+    handle: Handle,
     #[cfg(feature = "bundle")]
     before_set_up: super::bundle::Labels,
 }
@@ -39,11 +40,8 @@ enum Work {
 }
 
 impl Job {
-    pub(super) fn begin(
-        server: &Identity,
-        options: Options,
-        matches: ArgMatches,
-    ) -> Outcome<Begun> {
+    pub(super) fn begin(server: &Server, options: Options, matches: ArgMatches) -> Outcome<Begun> {
+        let (handle, server) = (server.handle.clone(), &server.identity);
         crate::base::stderr::defer();
         // Taken before any of the author's code runs, so that its `print!` goes to stderr.
         let claim = || crate::transport::stdio::claim().map_err(|error| error.0);
@@ -93,6 +91,7 @@ impl Job {
             options,
             matches,
             work,
+            handle,
             #[cfg(feature = "bundle")]
             before_set_up: super::bundle::Labels::of(server),
         });
@@ -113,10 +112,24 @@ impl Job {
     pub(super) fn finish(self: Box<Self>, set_up: Option<Result<Server>>) -> BoxFuture<Outcome> {
         #[cfg(feature = "bundle")]
         let before_set_up = self.before_set_up;
-        let Self { options, matches, work, .. } = *self;
+        let Self { options, matches, work, handle, .. } = *self;
         Box::pin(async move {
-            let Some(set_up) = set_up else { return Ok(ExitCode::from(INTERRUPTED)) };
-            let server = set_up.map_err(|error| format!("{error:#}"))?;
+            let server = match set_up {
+                Some(Ok(server)) => server,
+                unfinished => {
+                    // State that holds the handle would otherwise keep itself alive.
+                    run_on_pool(move || drop(handle.take_items())).await;
+                    return match unfinished {
+                        Some(Err(error)) => Err(format!("{error:#}")),
+                        _ => Ok(ExitCode::from(INTERRUPTED)),
+                    };
+                }
+            };
+            drop(handle);
+            if signals::has_come() {
+                server.end_unstarted().await.map_err(|error| error.0)?;
+                return Ok(ExitCode::from(INTERRUPTED));
+            }
             let one_call = matches!(&work, Work::Command(name, _) if name == "call");
             let server = choice::apply(server, &options.given(&matches), one_call);
             let server = traffic::record(&matches).into_iter().fold(server, Server::record);
@@ -179,7 +192,7 @@ fn run(
         connection.profile.revision = Revision::try_from(revision.clone())?;
     }
     http::add_headers(&mut connection.profile, arguments)?;
-    connection.obey(crate::app::signals::catch().map_err(|error| error.0)?);
+    connection.obey(signals::catch().map_err(|error| error.0)?);
     match name {
         "list" => list::run(connection, arguments, terminal),
         "check" => check::run(connection, arguments, terminal),

@@ -106,7 +106,7 @@ impl Server {
         set_up: impl FnOnce(Self, O) -> S,
     ) -> ExitCode {
         report(read(&self.identity, O::augment_args).and_then(|(options, matches)| {
-            let (job, setting_up) = match Job::begin(&self.identity, options, matches)? {
+            let (job, setting_up) = match Job::begin(&self, options, matches)? {
                 Begun::Done(code) => return Ok(code),
                 Begun::Waiting(job, setting_up) => (job, setting_up),
             };
