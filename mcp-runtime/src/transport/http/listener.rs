@@ -90,8 +90,9 @@ fn close(listener: TcpListener) -> Vec<(std::net::TcpStream, SocketAddr)> {
     for _ in 0..BACKLOG {
         match listener.accept() {
             Ok(accepted) => queued.push(accepted),
-            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-            Err(_) => break,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            // A client that has given up is an error here, and others may be behind it.
+            Err(_) => {}
         }
     }
     drop(listener);
