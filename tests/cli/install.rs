@@ -296,6 +296,7 @@ fn secrets_stay_out_of_a_projects_file_unless_asked() {
     for secret in [
         "--env=API_TOKEN=hunter2",
         "--env=DB=postgres://me:hunter2@localhost/db",
+        "--env=DB=Driver=x;Uid=me;Pwd=hunter2",
         "--api-key=hunter2",
         "--label=gho_hunter2",
         "--env=A=npm_hunter2",

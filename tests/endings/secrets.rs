@@ -107,3 +107,11 @@ fn a_password_that_ends_a_variable_is_masked_whole() {
     let mut owner = Owner::start_with(Way::Stdio, |command| _ = command.envs([remote]));
     assert_eq!(owner.call("quote", json!({"names": [remote.0]})), "Server=db;Password=[redacted]");
 }
+
+#[test]
+fn a_signature_that_ends_a_connection_string_is_masked_alone() {
+    let store = ("STORE", "Blob=https://a.example/;SharedAccessSignature=sv=1&sig=ABCDEFGH1234");
+    let part = ("PART", "ABCDEFGH1234");
+    let mut owner = Owner::start_with(Way::Stdio, |command| _ = command.envs([store, part]));
+    assert_eq!(owner.call("quote", json!({"names": [part.0]})), "[redacted]");
+}

@@ -209,7 +209,13 @@ fn secrets_are_found_by_their_place_or_their_value() {
         "Server=db;Password=«a!b»;User=app, host=db password='«a b»' user=app",
         "Server=x;Password=«a b»; refused, and Pwd=«c d»;User Id=app",
         "Driver={A B};Pwd=«{a;b}}c}»;Uid=app, Uid=app;Pwd=«{d; e}» failed",
-        "Server = x;Password = «a b»;",
+        "Server = x;Password = «a b»; and Server = x; Password = «hunter»; Database = y",
+        "Pwd=«{x}» failed: Error { code: 1 }, Uid=app;Pwd=«{a}};b}»;",
+        "start(); token = next(); WHERE token = $1 AND (password=?2) OR secret=«$123456»",
+        "ORA-12154: scott/«tiger»@db:1521/x, dsn=scott/«ti/ger»@//db.internal:1521/x",
+        r#"jdbc:oracle:thin:app/"«p@ss w»"@db and "app/\"«p@ss»\"@db""#,
+        r#"library/redis@sha256:1234 o/repo@main:src/x {"src/": "@scope"} ["a/","@b"]"#,
+        "oracle://app@db:1521/x mysql://app@tcp(db:3306)/x mysql://app:«pw»@tcp(db:3306)/x",
         r#"host=x password = «s3cr3t» dbname=y, api_token = "«a b»""#,
         "let token = next(1); let password = options.password; token == 1",
         "password=«abc» is wrong; try another",
@@ -235,7 +241,7 @@ fn secrets_are_found_by_their_place_or_their_value() {
 fn a_secret_is_taken_out_whatever_surrounds_it() {
     let pieces = [
         "://", "@", ":", "=", "?", "&", "'", "\"", "é", "key", "token", "sk-", "eyJ", "%", " ",
-        "a", "@tcp(", "oracle:", "pwd={", ";", "}",
+        "a", "@tcp(", "oracle:", "pwd={", ";", "}", "/", "@db:1/", "\\",
     ];
     let (mut random, mut client) = (fastrand::Rng::with_seed(1), repeating());
     for _ in 0..300 {

@@ -41,6 +41,7 @@ pub(crate) fn is_secret(name: &str, value: &str) -> bool {
     let lowercase = value.to_ascii_lowercase();
     is_telling(name) && !is_count(name, value) && !value.is_empty()
         || !address_passwords(value).is_empty()
+        || named_values(value, "=").iter().any(|secret| !secret.is_empty())
         || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
         || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
 }
@@ -124,7 +125,7 @@ impl Known {
         // A connection string's last setting needs no `;`, and here it is known where that ends.
         let whole = if value.contains(';') { format!("{value};") } else { value.into() };
         for secret in by_place(&whole) {
-            self.remember(&whole[secret]);
+            self.remember(value.get(secret.start..secret.end.min(value.len())).unwrap_or_default());
         }
         if is_surely_secret(name, value) {
             self.remember(value);
@@ -247,29 +248,66 @@ fn word<'a>(text: &'a str, start: usize, ends: &str) -> &'a str {
 }
 
 fn address_passwords(text: &str) -> Vec<Range<usize>> {
-    let mysql = ["@tcp(", "@unix("].map(|mark| dsn_passwords(text, mark));
-    [url_passwords(text), mysql.concat(), oracle_passwords(text)].concat()
+    let mysql = ["@tcp(", "@unix("].map(|mark| mysql_passwords(text, mark));
+    let quoted = ["/\"", "/\\\""].map(|mark| quoted_oracle_passwords(text, mark));
+    let oracle = [jdbc_oracle_passwords(text), plain_oracle_passwords(text), quoted.concat()];
+    [url_passwords(text), mysql.concat(), oracle.concat()].concat()
 }
 
-/// The passwords in addresses such as `jdbc:oracle:thin:app/password@db:1521/shop`.
-fn oracle_passwords(text: &str) -> Vec<Range<usize>> {
+/// The passwords in addresses such as `jdbc:oracle:thin:app/password@db`.
+fn jdbc_oracle_passwords(text: &str) -> Vec<Range<usize>> {
     after_each(text, "oracle:", |start| {
         let address = word(nearby(text, start), 0, "");
         let login = &address[..address.rfind('@')?];
-        let user = login.split_once('/').filter(|(user, _)| !user.contains('@'))?.0;
+        let user =
+            login.split_once('/').filter(|(user, _)| !user.is_empty() && !user.contains('@'))?.0;
         Some(start + user.len() + 1..start + login.len())
+    })
+}
+
+/// The passwords in addresses such as `app/password@db:1521/shop`. Only the port and the service
+/// tell these from a package and its version.
+fn plain_oracle_passwords(text: &str) -> Vec<Range<usize>> {
+    logins_before(text, "@", |login, after| {
+        let (user, password) = login.split_once('/')?;
+        let (_, rest) = word(nearby(text, after), 0, "").split_once(':')?;
+        rest.split_once('/')?.0.parse::<u16>().ok()?;
+        user.ends_with(char::is_alphanumeric).then_some(password)
+    })
+}
+
+/// The passwords in addresses such as `app/"pass word"@db`.
+fn quoted_oracle_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
+    after_each(text, mark, |start| {
+        let (quoted, rest) = nearby(text, start).split_once('"')?;
+        // In JSON, the first quote would end one string and the second start another.
+        let is_password = rest.starts_with('@') && !quoted.starts_with([',', ':', ' ']);
+        is_password.then(|| start..start + quoted.trim_end_matches('\\').len())
     })
 }
 
 /// The passwords in MySQL addresses as Go programs and many settings files have them, such as
 /// `app:password@tcp(db:3306)/shop`.
-fn dsn_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
+fn mysql_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
+    logins_before(text, mark, |login, _| {
+        let (_, password) = login.split_once(':')?;
+        // Behind a scheme it is a URL's password.
+        (!password.starts_with("//")).then_some(password)
+    })
+}
+
+/// The secrets that end at a `mark`. `password_in` is given the word before one, and where it ends.
+fn logins_before(
+    text: &str,
+    mark: &str,
+    password_in: impl Fn(&str, usize) -> Option<&str>,
+) -> Vec<Range<usize>> {
     let mut searched = 0;
     after_each(text, mark, |after| {
         let end = after - mark.len();
         let before = &text[std::mem::replace(&mut searched, after)..end];
         let login = before.rsplit(|c: char| c.is_whitespace() || "\"`".contains(c)).next()?;
-        Some(end - login.split_once(':')?.1.len()..end)
+        Some(end - password_in(login, after)?.len()..end)
     })
 }
 
@@ -327,7 +365,13 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
             return Some(start + 1..start + 1 + quoted.len());
         }
         let bare = word(text, start, if mark == "=" { ";" } else { ";:" });
-        if mark == "=" && (is_setting || before.ends_with(';')) {
+        if is_sql_parameter(bare) {
+            return None;
+        }
+        // Code has a `;` before `token = next()` and `token == 1` too.
+        let is_spaced_setting =
+            before.ends_with(';') || before.ends_with("; ") && !bare.contains(['(', '=']);
+        if mark == "=" && (is_setting || is_spaced_setting) {
             let delimited = delimited_value(nearby(text, start), before.trim_end().ends_with(';'));
             return Some(start..start + bare.len().max(delimited.unwrap_or(0)));
         }
@@ -338,11 +382,18 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
     })
 }
 
+/// As in `WHERE token = $1`.
+fn is_sql_parameter(value: &str) -> bool {
+    let number = value.strip_prefix(['$', '?']).map(|rest| rest.trim_end_matches([')', ',']));
+    number.is_some_and(|number| number.len() <= 2 && number.bytes().all(|it| it.is_ascii_digit()))
+}
+
 /// The length of a value in an ADO.NET or ODBC string, which may hold spaces, and in braces even a
 /// `;`. It `is_inner` if a setting comes before it.
 fn delimited_value(value: &str, is_inner: bool) -> Option<usize> {
     if value.starts_with('{') {
-        return value.find("};").or_else(|| value.rfind('}')).map(|close| close + 1);
+        // A doubled brace is part of the value.
+        return value.replace("}}", "  ").find('}').map(|close| close + 1);
     }
     let (own, later) = value.split_once(';')?;
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
