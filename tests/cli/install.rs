@@ -308,6 +308,7 @@ fn secrets_stay_out_of_a_projects_file_unless_asked() {
             !sandbox.fixture(&["install", "cursor", "--user", secret]).out().contains("hunter2")
         );
     }
+    sandbox.fixture(&["install", "cursor", "--env=DB=file:a.db?_foreign_keys=on"]).out();
     sandbox.fixture(&["install", "cursor", "--env=MAX_TOKENS=100", "--env=AUTHOR=me"]).out();
     sandbox.fixture(&["install", "cursor", "--env=API_TOKEN=hunter2", "--allow-secrets"]).out();
 

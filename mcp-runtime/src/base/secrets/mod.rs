@@ -36,7 +36,9 @@ pub(crate) fn is_secret(name: &str, value: &str) -> bool {
     let lowercase = value.to_ascii_lowercase();
     is_telling(name) && !is_count(name, value) && !value.is_empty()
         || places::shows_secret(value)
-        || ["password=", "token=", "key="].iter().any(|mark| lowercase.contains(mark))
+        || ["password=", "password =", "pwd=", "pwd =", "secret=", "token=", "key="]
+            .iter()
+            .any(|mark| lowercase.contains(mark))
 }
 
 /// Whether the whole of a setting's value is a secret. To be wrong here would garble every message

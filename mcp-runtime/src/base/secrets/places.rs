@@ -10,11 +10,10 @@ const TOKEN_PREFIXES: [&str; 16] = [
     "xoxp-", "AKIA", "eyJ", "Bearer ", "bearer ", "Basic ",
 ];
 
-/// Whether a setting's value is a well-known kind of token, or holds a password.
+/// Whether a setting's value is a well-known kind of token, or an address with a password.
 #[cfg(feature = "cli")]
 pub(super) fn shows_secret(value: &str) -> bool {
     !address_passwords(value).is_empty()
-        || named_values(value, "=").iter().any(|secret| !secret.is_empty())
         || TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
 }
 
@@ -67,11 +66,11 @@ fn address_passwords(text: &str) -> Vec<Range<usize>> {
 /// The passwords in addresses such as `jdbc:oracle:thin:app/password@db`.
 fn jdbc_oracle_passwords(text: &str) -> Vec<Range<usize>> {
     after_each(text, "oracle:", |start| {
+        let start = if text[start..].starts_with("//") { start + 2 } else { start };
         let address = word(nearby(text, start), 0, "");
         let login = &address[..address.rfind('@')?];
-        let user =
-            login.split_once('/').filter(|(user, _)| !user.is_empty() && !user.contains('@'))?.0;
-        Some(start + user.len() + 1..start + login.len())
+        let slash = login.find('/').filter(|slash| !login[..*slash].contains('@'))?;
+        Some(start + slash + 1..start + login.len())
     })
 }
 
@@ -91,7 +90,7 @@ fn quoted_oracle_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
     after_each(text, mark, |start| {
         let (quoted, rest) = nearby(text, start).split_once('"')?;
         // In JSON, the first quote would end one string and the second start another.
-        let is_password = rest.starts_with('@') && !quoted.starts_with([',', ':', ' ']);
+        let is_password = rest.starts_with('@') && !quoted.starts_with([',', ':', ' ', '}', ']']);
         is_password.then(|| start..start + quoted.trim_end_matches('\\').len())
     })
 }
@@ -100,9 +99,8 @@ fn quoted_oracle_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
 /// `app:password@tcp(db:3306)/shop`.
 fn mysql_passwords(text: &str, mark: &str) -> Vec<Range<usize>> {
     logins_before(text, mark, |login, _| {
-        let (_, password) = login.split_once(':')?;
-        // Behind a scheme it is a URL's password.
-        (!password.starts_with("//")).then_some(password)
+        let without_scheme = login.split_once("://").filter(|(scheme, _)| !scheme.contains(':'));
+        Some(without_scheme.map_or(login, |(_, login)| login).split_once(':')?.1)
     })
 }
 
@@ -178,9 +176,9 @@ fn named_values(text: &str, mark: &str) -> Vec<Range<usize>> {
         if is_sql_parameter(bare) {
             return None;
         }
-        // Code has a `;` before `token = next()` and `token == 1` too.
-        let is_spaced_setting =
-            before.ends_with(';') || before.ends_with("; ") && !bare.contains(['(', '=']);
+        // Code has a `; ` before `token = next` and `password = read()` too.
+        let is_password = ["password", "pwd"].contains(&&*name) && !bare.contains(['(', '=']);
+        let is_spaced_setting = before.ends_with(';') || before.ends_with("; ") && is_password;
         if mark == "=" && (is_setting || is_spaced_setting) {
             let delimited = delimited_value(nearby(text, start), before.trim_end().ends_with(';'));
             return Some(start..start + bare.len().max(delimited.unwrap_or(0)));
@@ -203,7 +201,11 @@ fn is_sql_parameter(value: &str) -> bool {
 fn delimited_value(value: &str, is_inner: bool) -> Option<usize> {
     if value.starts_with('{') {
         // A doubled brace is part of the value.
-        return value.replace("}}", "  ").find('}').map(|close| close + 1);
+        return value
+            .replace("}}", "  ")
+            .find('}')
+            .or_else(|| value.rfind('}'))
+            .map(|close| close + 1);
     }
     let (own, later) = value.split_once(';')?;
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
