@@ -29,9 +29,12 @@ struct Options {
     /// Open a journal, start a child process, and wait for work that blocks for minutes.
     #[arg(long)]
     wait_at_start: bool,
-    /// Block for this many milliseconds, after set-up's last `.await`.
+    /// Block until the file `go` exists, after set-up's last `.await`.
     #[arg(long)]
-    block_at_start: Option<u64>,
+    block_at_start: bool,
+    /// Keep state whose drop never ends.
+    #[arg(long)]
+    endless_drop: bool,
 }
 
 /// Its lines reach the file only when it is dropped. Like a blocking client, it owns a runtime.
@@ -67,6 +70,14 @@ impl Middleware for Journal {
     async fn handle(&self, call: Call) -> Result<Output> {
         self.note(call.name())?;
         call.proceed().await
+    }
+}
+
+struct EndlessDrop;
+
+impl Drop for EndlessDrop {
+    fn drop(&mut self) {
+        std::thread::sleep(Duration::from_secs(600));
     }
 }
 
@@ -211,6 +222,9 @@ fn serve() -> ExitCode {
             let keeper = (server.handle(), Child::start(options.folder.join("kept"))?);
             server = server.state(keeper);
         }
+        if options.endless_drop {
+            server = server.state(EndlessDrop);
+        }
         if options.exit_at_start {
             println!("printed");
             eprintln!("last words");
@@ -230,9 +244,11 @@ fn serve() -> ExitCode {
         let (folder, key) = (options.folder.clone(), options.api_key.clone());
         let fails = options.fail_to_stop;
         let server = server.state(Connection::open().await?);
-        if let Some(millis) = options.block_at_start {
+        if options.block_at_start {
             std::fs::write(options.folder.join("blocking"), "yes")?;
-            std::thread::sleep(Duration::from_millis(millis));
+            while !options.folder.join("go").exists() {
+                std::thread::sleep(Duration::from_millis(5));
+            }
         }
         let server = server.on_stop(async move |connection: &Connection| {
             connection.ping().await?;

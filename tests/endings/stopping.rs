@@ -89,17 +89,32 @@ fn set_up_that_fails_drops_state_that_holds_the_handle() {
     assert!(!is_running(kept_child_of(&owner)));
 }
 
-fn signalled_while_blocking(millis: &str, words: &[&str]) -> Owner {
-    let owner = Owner::spawn(|command| _ = command.args(["--block-at-start", millis]).args(words));
+fn signalled_while_blocking(words: &[&str]) -> Owner {
+    let owner = Owner::spawn(|command| _ = command.arg("--block-at-start").args(words));
     eventually("set-up blocks", || !owner.file("blocking").is_empty());
     owner.signal("TERM");
     owner
 }
 
+fn finishing_after_a_signal(words: &[&str]) -> Owner {
+    let owner = signalled_while_blocking(words);
+    // Nothing shows when the signal has been heard.
+    std::thread::sleep(Duration::from_millis(200));
+    std::fs::write(owner.folder.path().join("go"), "").unwrap();
+    owner
+}
+
+#[test]
+fn state_that_never_served_cannot_keep_the_process() {
+    let mut owner = finishing_after_a_signal(&["--endless-drop", "--impatient"]);
+    assert_eq!(owner.exit().code(), Some(1));
+    assert!(owner.log().contains("still being dropped after 1s"));
+}
+
 #[test]
 fn set_up_that_finishes_after_a_signal_is_wound_down_and_serves_nothing() {
     for words in [&[][..], &["--http", "0"], &["call", "keep", "line=unwanted"]] {
-        let mut owner = signalled_while_blocking("600", words);
+        let mut owner = finishing_after_a_signal(words);
         assert_eq!(owner.exit().code(), Some(130), "{words:?}");
         assert_eq!(owner.file("stopped"), "with 0 bytes saved\n", "{words:?}");
         assert_eq!(owner.file("ledger"), "closed\n", "{words:?}");
@@ -109,7 +124,7 @@ fn set_up_that_finishes_after_a_signal_is_wound_down_and_serves_nothing() {
 
 #[test]
 fn set_up_that_blocks_cannot_keep_the_process_after_a_signal() {
-    assert_eq!(signalled_while_blocking("600000", &[]).exit().code(), Some(130));
+    assert_eq!(signalled_while_blocking(&[]).exit().code(), Some(130));
 }
 
 #[test]

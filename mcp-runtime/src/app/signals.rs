@@ -34,31 +34,19 @@ impl SettingUp {
         catch().map(|_| setting_up)
     }
 
-    /// Awaits set-up, or at a signal drops it and gives `None`.
+    /// Awaits set-up, or at a signal gives `None`.
     pub(crate) async fn end_with<T>(self, set_up: impl Future<Output = T>) -> Option<T> {
-        let mut set_up = Box::pin(set_up);
         let signalled = async {
             first_signal().await;
             None
         };
-        let outcome =
-            crate::base::sync::race(async { Some(set_up.as_mut().await) }, signalled).await;
+        let outcome = crate::base::sync::race(async { Some(set_up.await) }, signalled).await;
         if outcome.is_none() {
-            let mut unfinished = Some(set_up);
-            self.give_up(&mut || drop(unfinished.take()));
+            // The deadline stays, because the program's own runtime waits as it ends for any
+            // blocking task that set-up has started.
+            std::mem::forget(self);
         }
         outcome
-    }
-
-    fn give_up(self, drop_set_up: &mut dyn FnMut()) {
-        // The deadline stays, because the program's own runtime waits as it ends for any blocking
-        // task that set-up has started.
-        std::mem::forget(self);
-        // Set-up need not be `Send`, so it cannot go to the pool, though its values may block.
-        match tokio::runtime::Handle::current().runtime_flavor() {
-            tokio::runtime::RuntimeFlavor::CurrentThread => drop_set_up(),
-            _ => tokio::task::block_in_place(drop_set_up),
-        }
     }
 }
 

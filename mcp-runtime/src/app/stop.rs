@@ -1,7 +1,7 @@
 //! `Server::on_stop`, and the ending of a server that could not start.
 
-use crate::base::sync::run_on_pool;
 use crate::transport::stop_hooks::{Hook, StopHooks};
+use crate::transport::wind_down::drop_unserved;
 use crate::{Handle, Limits, Result, Server, SetupError};
 
 /// What [`Server::on_stop`] takes. `Shape` only tells the two kinds apart.
@@ -101,8 +101,8 @@ impl Server {
     /// Runs the hooks of a server that will not serve, and drops its state.
     pub(crate) async fn end_unstarted(self) -> Result<(), SetupError> {
         let remains = self.remains();
-        run_on_pool(|| drop(self)).await;
-        remains.end().await
+        let dropped = drop_unserved(self, remains.limits.shutdown_time).await;
+        remains.end().await.and(dropped)
     }
 
     fn remains(&self) -> Remains {
@@ -123,13 +123,14 @@ struct Remains {
 impl Remains {
     async fn end(self) -> Result<(), SetupError> {
         let hooked = self.hooks.run(&self.handle, self.limits.shutdown_time).await;
-        run_on_pool(move || drop(self.handle.take_items())).await;
+        let dropped = drop_unserved(self.handle.take_items(), self.limits.shutdown_time).await;
         // A hook whose state is missing fails, which the server's own check reports.
-        if self.hooks_have_state { hooked } else { Ok(()) }
+        if self.hooks_have_state { hooked.and(dropped) } else { dropped }
     }
 }
 
-fn followed_by(error: SetupError, ending: Result<(), SetupError>) -> SetupError {
+/// The error that kept a server from starting, with any that its ending adds.
+pub(crate) fn followed_by(error: SetupError, ending: Result<(), SetupError>) -> SetupError {
     match ending {
         Ok(()) => error,
         Err(also) => SetupError(format!("{error}\n{also}")),

@@ -127,20 +127,22 @@ impl Serving {
             let _ = timeout(LAST_WORDS, replicas.flush()).await;
         }
         let patience_left = || patience.saturating_sub(began.elapsed());
+        let shutdown_time = core.limits.shutdown_time;
         let mut owners = self.stop_background().await;
         let mut hooked = Ok(());
         if self.stop_hooks.count() > 0 {
             // A hook that closes a pool would wait for a connection that one of these still held.
-            let dropped = self.drop_state(std::mem::take(&mut owners), MOMENT, false).await;
+            let dropped =
+                drop_state(std::mem::take(&mut owners), shutdown_time, MOMENT, false).await;
             // A host kills soon after it signals, so a stuck handler must not keep the hooks waiting.
             let allowance = if is_hurried { LAST_WORDS } else { patience_left().max(LAST_WORDS) };
             let _ = timeout(allowance, core.handlers_finished()).await;
-            hooked =
-                self.stop_hooks.run(&core.handle, core.limits.shutdown_time).await.and(dropped);
+            hooked = self.stop_hooks.run(&core.handle, shutdown_time).await.and(dropped);
         }
         owners.extend(self.take_owners());
         let dropped =
-            self.drop_state(owners, patience_left().max(MOMENT), patience.is_zero()).await;
+            drop_state(owners, shutdown_time, patience_left().max(MOMENT), patience.is_zero())
+                .await;
         // The handler of an item that has been removed may still be at work.
         let _ = timeout(patience_left(), core.handlers_finished()).await;
         let allowance = if is_hurried { LAST_WORDS } else { patience.max(LAST_WORDS) };
@@ -163,30 +165,6 @@ impl Serving {
             }
         }
         owners
-    }
-
-    /// To leave a handler behind is a failure, unless the server `may_abandon` it.
-    async fn drop_state(
-        &self,
-        owners: Vec<Owner>,
-        patience: Duration,
-        may_abandon: bool,
-    ) -> Result<(), SetupError> {
-        let limit = self.core.limits.shutdown_time.max(LAST_WORDS);
-        let dropping = run_on_pool(move || drop_when_unused(owners, patience));
-        match timeout(patience.saturating_add(limit), dropping).await {
-            Ok(Dropped::All) => Ok(()),
-            Ok(Dropped::Some) if may_abandon => Ok(()),
-            Ok(Dropped::Some) => Err(SetupError(
-                "a handler outlasted `Limits::shutdown_time`, so its state was not dropped".into(),
-            )),
-            Ok(Dropped::WithPanic) => {
-                Err(SetupError("the server's state panicked as it was dropped".into()))
-            }
-            Err(_) => Err(SetupError(format!(
-                "the server's state was still being dropped after {limit:?} (`Limits::shutdown_time`)"
-            ))),
-        }
     }
 
     fn take_owners(&self) -> Vec<Owner> {
@@ -216,6 +194,38 @@ impl Drop for Serving {
             }
             drop_soon((core.handle.take_items(), middleware));
         });
+    }
+}
+
+/// Drops what a server that never served has owned, within the same bounds as any other state.
+pub(crate) async fn drop_unserved(
+    owned: impl Send + 'static,
+    shutdown_time: Duration,
+) -> Result<(), SetupError> {
+    drop_state(vec![Arc::new(Mutex::new(owned))], shutdown_time, Duration::ZERO, false).await
+}
+
+/// To leave a handler behind is a failure, unless the server `may_abandon` it.
+async fn drop_state(
+    owners: Vec<Owner>,
+    shutdown_time: Duration,
+    patience: Duration,
+    may_abandon: bool,
+) -> Result<(), SetupError> {
+    let limit = shutdown_time.max(LAST_WORDS);
+    let dropping = run_on_pool(move || drop_when_unused(owners, patience));
+    match timeout(patience.saturating_add(limit), dropping).await {
+        Ok(Dropped::All) => Ok(()),
+        Ok(Dropped::Some) if may_abandon => Ok(()),
+        Ok(Dropped::Some) => Err(SetupError(
+            "a handler outlasted `Limits::shutdown_time`, so its state was not dropped".into(),
+        )),
+        Ok(Dropped::WithPanic) => {
+            Err(SetupError("the server's state panicked as it was dropped".into()))
+        }
+        Err(_) => Err(SetupError(format!(
+            "the server's state was still being dropped after {limit:?} (`Limits::shutdown_time`)"
+        ))),
     }
 }
 

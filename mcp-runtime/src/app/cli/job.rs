@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{ArgMatches, FromArgMatches};
 
@@ -11,10 +12,11 @@ use super::terminal::{self, Terminal, say};
 use super::{Outcome, REVISION, check, choice, http, install, invoke, list, traffic};
 use crate::app::run::start_logging;
 use crate::app::signals::{self, SettingUp};
+use crate::app::stop::followed_by;
 use crate::base::sync::{BoxFuture, run_on_pool};
 use crate::transport::in_process::connection::{Connection, Profile};
-use crate::transport::wind_down::INTERRUPTED;
-use crate::{Handle, Result, Revision, Server};
+use crate::transport::wind_down::{INTERRUPTED, drop_unserved};
+use crate::{Handle, Result, Revision, Server, SetupError};
 
 pub(super) enum Begun {
     /// The command needed no set-up.
@@ -29,6 +31,7 @@ pub(super) struct Job {
     work: Work,
     /// Reaches the state of a server that set-up does not give back.
     handle: Handle,
+    shutdown_time: Duration,
     #[cfg(feature = "bundle")]
     before_set_up: super::bundle::Labels,
 }
@@ -41,7 +44,8 @@ enum Work {
 
 impl Job {
     pub(super) fn begin(server: &Server, options: Options, matches: ArgMatches) -> Outcome<Begun> {
-        let (handle, server) = (server.handle.clone(), &server.identity);
+        let (handle, shutdown_time) = (server.handle.clone(), server.limits.shutdown_time);
+        let server = &server.identity;
         crate::base::stderr::defer();
         // Taken before any of the author's code runs, so that its `print!` goes to stderr.
         let claim = || crate::transport::stdio::claim().map_err(|error| error.0);
@@ -92,6 +96,7 @@ impl Job {
             matches,
             work,
             handle,
+            shutdown_time,
             #[cfg(feature = "bundle")]
             before_set_up: super::bundle::Labels::of(server),
         });
@@ -112,16 +117,18 @@ impl Job {
     pub(super) fn finish(self: Box<Self>, set_up: Option<Result<Server>>) -> BoxFuture<Outcome> {
         #[cfg(feature = "bundle")]
         let before_set_up = self.before_set_up;
-        let Self { options, matches, work, handle, .. } = *self;
+        let Self { options, matches, work, handle, shutdown_time, .. } = *self;
         Box::pin(async move {
             let server = match set_up {
                 Some(Ok(server)) => server,
                 unfinished => {
                     // State that holds the handle would otherwise keep itself alive.
-                    run_on_pool(move || drop(handle.take_items())).await;
+                    let dropped = drop_unserved(handle.take_items(), shutdown_time).await;
                     return match unfinished {
-                        Some(Err(error)) => Err(format!("{error:#}")),
-                        _ => Ok(ExitCode::from(INTERRUPTED)),
+                        Some(Err(error)) => {
+                            Err(followed_by(SetupError(format!("{error:#}")), dropped).0)
+                        }
+                        _ => dropped.map(|()| ExitCode::from(INTERRUPTED)).map_err(|error| error.0),
                     };
                 }
             };

@@ -112,9 +112,11 @@ impl Server {
             };
             let own = job.own_options()?;
             let outcome = self.on_runtime(|server, runtime| {
-                // Called outside async code, so that set-up that is not async may block.
-                let set_up = setting_up.end_with(set_up(server, own).finish());
-                runtime.block_on(async { job.finish(set_up.await).await })
+                // Set-up is called and dropped outside async code, so that it may block at both times.
+                let mut set_up = Box::pin(set_up(server, own).finish());
+                let outcome = runtime.block_on(setting_up.end_with(set_up.as_mut()));
+                drop(set_up);
+                runtime.block_on(job.finish(outcome))
             });
             outcome.map_err(|error| error.0)?
         }))
