@@ -78,10 +78,10 @@ fn jdbc_oracle_passwords(text: &str) -> Vec<Range<usize>> {
 /// tell these from a package and its version.
 fn plain_oracle_passwords(text: &str) -> Vec<Range<usize>> {
     logins_before(text, "@", |login, after| {
-        let (user, password) = login.split_once('/')?;
+        let (_, password) =
+            login.split_once('/').filter(|(user, _)| user.ends_with(char::is_alphanumeric))?;
         let (_, rest) = word(nearby(text, after), 0, "").split_once(':')?;
-        rest.split_once('/')?.0.parse::<u16>().ok()?;
-        user.ends_with(char::is_alphanumeric).then_some(password)
+        rest.split_once('/')?.0.parse::<u16>().is_ok().then_some(password)
     })
 }
 
