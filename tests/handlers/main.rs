@@ -102,6 +102,21 @@ fn a_plain_function_that_was_slow_leaves_the_reading_thread_until_it_is_quick() 
 }
 
 #[test]
+fn a_reading_thread_that_was_held_up_takes_over_again_later() {
+    for way in [Way::Stdio, Way::Http] {
+        let (mut served, mut readers) = (Served::new(way), Vec::new());
+        eventually("a thread reads again after another", || {
+            let mut call = |millis| served.call("thread_id_after", json!({"millis": millis}));
+            // The quick call lets the slow one start in place.
+            call(0);
+            readers.extend(Some(call(50)).filter(|thread| thread.starts_with("mcp ")));
+            readers.dedup();
+            readers.split_last().is_some_and(|(last, earlier)| earlier.contains(last))
+        });
+    }
+}
+
+#[test]
 fn arguments_are_not_decoded_for_a_caller_who_may_not_call() {
     for way in WAYS.into_iter().filter(|way| *way != Way::Stdio) {
         let text = Served::new(way).call("scoped", json!({"value": "counts"}));

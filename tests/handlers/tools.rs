@@ -208,6 +208,12 @@ fn thread_after(millis: u64) -> String {
     std::thread::current().name().unwrap_or_default().into()
 }
 
+/// Sleep, and tell the thread from every other, past or present.
+#[tool]
+fn thread_id_after(millis: u64) -> String {
+    format!("{} {:?}", thread_after(millis), std::thread::current().id())
+}
+
 pub fn server(probe: &Arc<Probe>) -> Server {
     let impatient = async |call: Call| -> Result<Output> {
         tokio::time::timeout(BRIEF, call.proceed()).await.explain("the middleware gave up")?
@@ -250,7 +256,8 @@ pub fn server(probe: &Arc<Probe>) -> Server {
         waits_in_time,
         waits_on_the_runtime,
         blocks_in_place,
-        thread_after
+        thread_after,
+        thread_id_after
     ];
     let timed = timed.map(|tool| tool.description("Run out of time.").timeout(BRIEF));
     (timed.into_iter().fold(server, Server::with))

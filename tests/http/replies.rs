@@ -99,11 +99,8 @@ fn a_silent_call_is_kept_alive_with_comments_alone() {
 
 #[test]
 fn a_disconnect_cancels_the_call() {
-    for era in ERAS {
-        // Each era has its own server and `block` comes last, since Wine can lose a connection
-        // that comes just as the blocked thread ends.
-        let served = Served::new();
-        let peer = served.peer(era);
+    let served = Served::new();
+    for peer in ERAS.map(|revision| served.peer(revision)) {
         for tool in ["wait", "report_and_wait", "block"] {
             let connection = peer.call(tool, json!({})).start();
             served.until_waiting(1);

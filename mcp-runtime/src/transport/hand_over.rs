@@ -1,8 +1,9 @@
 //! Lets the thread that read a request also serve it, without letting it hold up the others.
 //!
 //! Before anything that may block, the reading thread puts its state down where a watcher can
-//! reach it. If the turn then lasts too long, the watcher starts a new thread with that state, and
-//! the old thread ends once its work is done. Quick work pays for two uncontended locks.
+//! reach it. If the turn then lasts too long, the watcher gives that state to another thread. Once
+//! its work is done, the old thread waits to take over in its turn, or ends if one is waiting
+//! already. Quick work pays for two uncontended locks.
 
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -29,13 +30,16 @@ struct State<T> {
     step: u64,
     /// Which batch of input is being served. Many quickish steps in one turn are slow too.
     turn: u64,
+    /// Reaches the thread that waits to take over.
+    spare: Option<oneshot::Sender<T>>,
     watched: bool,
     stopped: bool,
 }
 
 impl<T> HandOver<T> {
     pub(crate) fn new() -> Arc<Self> {
-        let state = State { baton: None, step: 0, turn: 0, watched: false, stopped: false };
+        let state =
+            State { baton: None, step: 0, turn: 0, spare: None, watched: false, stopped: false };
         Arc::new(Self { state: Mutex::new(state), roused: Condvar::new() })
     }
 
@@ -66,7 +70,7 @@ impl<T> HandOver<T> {
     where
         T: Send + 'static,
     {
-        let _ = start_serving(serve.clone())?.send(first);
+        let _ = self.start_serving(serve.clone())?.send(first);
         let hand_over = self.clone();
         let supervise = move || {
             let (mut state, mut has_warned) = (lock(&hand_over.state), false);
@@ -74,7 +78,8 @@ impl<T> HandOver<T> {
                 state = overdue;
                 state.baton.iter_mut().for_each(hurry);
                 // The baton moves only once the thread exists. Until then its owner can still go on.
-                match start_serving(serve.clone()) {
+                match state.spare.take().map_or_else(|| hand_over.start_serving(serve.clone()), Ok)
+                {
                     Ok(next) => {
                         let _ = state.baton.take().map(|baton| next.send(baton));
                         // Where one call blocked, the next is likely to.
@@ -118,17 +123,40 @@ impl<T> HandOver<T> {
     }
 
     pub(crate) fn stop(&self) {
-        lock(&self.state).stopped = true;
+        let mut state = lock(&self.state);
+        (state.stopped, state.spare) = (true, None);
         self.roused.notify_one();
     }
-}
 
-/// Starts a thread that serves with the baton that it is sent.
-fn start_serving<T: Send + 'static>(
-    serve: impl Fn(T) -> Option<()> + Send + 'static,
-) -> io::Result<oneshot::Sender<T>> {
-    let (sender, receiver) = oneshot::channel();
-    let thread = Builder::new().name("mcp".into()).stack_size(STACK_SIZE);
-    spawn(thread, Box::new(move || _ = receiver.blocking_recv().map(serve)))?;
-    Ok(sender)
+    /// Starts a thread that serves with the baton that it is sent.
+    fn start_serving(
+        self: &Arc<Self>,
+        serve: impl Fn(T) -> Option<()> + Send + 'static,
+    ) -> io::Result<oneshot::Sender<T>>
+    where
+        T: Send + 'static,
+    {
+        let ((sender, receiver), hand_over) = (oneshot::channel(), self.clone());
+        let work = move || {
+            let mut baton = receiver.blocking_recv().ok();
+            while let Some(None) = baton.map(&serve) {
+                baton = hand_over.wait_as_spare();
+            }
+        };
+        spawn(Builder::new().name("mcp".into()).stack_size(STACK_SIZE), Box::new(work))?;
+        Ok(sender)
+    }
+
+    /// Waits for the baton, unless this thread is not needed. Keeping a thread saves starting one,
+    /// and Wine can lose the socket events that a thread asked for if it ends.
+    fn wait_as_spare(&self) -> Option<T> {
+        let mut state = lock(&self.state);
+        if state.stopped || state.spare.is_some() {
+            return None;
+        }
+        let (sender, receiver) = oneshot::channel();
+        state.spare = Some(sender);
+        drop(state);
+        receiver.blocking_recv().ok()
+    }
 }
