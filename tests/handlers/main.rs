@@ -107,8 +107,9 @@ fn a_reading_thread_that_was_held_up_takes_over_again_later() {
         let (mut served, mut readers) = (Served::new(way), Vec::new());
         eventually("a thread reads again after another", || {
             let mut call = |millis| served.call("thread_id_after", json!({"millis": millis}));
-            // The quick call lets the slow one start in place.
+            // A quick call and then a pause let the slow one start in place.
             call(0);
+            std::thread::sleep(tools::SLOW);
             readers.extend(Some(call(50)).filter(|thread| thread.starts_with("mcp ")));
             readers.dedup();
             readers.split_last().is_some_and(|(last, earlier)| earlier.contains(last))

@@ -29,10 +29,8 @@ fn blocked_functions_hold_up_no_other_connection() {
 
 #[test]
 fn a_blocked_function_is_kept_alive_and_hears_of_a_disconnect() {
+    let served = Served::with_options(Http::new().keep_alive(Duration::from_millis(20)));
     for era in ERAS {
-        // Each era has its own server, since Wine can lose a connection that comes just as the
-        // blocked thread ends.
-        let served = Served::with_options(Http::new().keep_alive(Duration::from_millis(20)));
         let mut response = served.peer(era).call("block", json!({})).send();
         assert!(response.block().unwrap().starts_with(':'));
         served.until_waiting(1);

@@ -60,7 +60,7 @@ impl<T> HandOver<T> {
     }
 
     /// Runs `serve` on a thread, and on another each time that one is held up, until stopped.
-    /// `hurry` notes that in the baton.
+    /// `hurry` notes that in the baton. `serve` gives `None` if another thread has taken over.
     pub(crate) fn start(
         self: &Arc<Self>,
         first: T,
@@ -122,6 +122,7 @@ impl<T> HandOver<T> {
         }
     }
 
+    /// Ends the watcher, and the thread that waits to take over.
     pub(crate) fn stop(&self) {
         let mut state = lock(&self.state);
         (state.stopped, state.spare) = (true, None);
